@@ -1,0 +1,1 @@
+"""Every published figure comes from here: `python -m benchmarks SUITE --data FOLDER`."""

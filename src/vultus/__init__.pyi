@@ -1,0 +1,17 @@
+from .errors import Error as Error
+from .errors import GalleryError as GalleryError
+from .errors import InputError as InputError
+from .errors import MissingExtra as MissingExtra
+from .errors import MissingModel as MissingModel
+from .errors import Refused as Refused
+from .workflows.aging import aging as aging
+from .workflows.calibrate import calibrate as calibrate
+from .workflows.compare import compare as compare
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.fuse import fuse as fuse
+from .workflows.gallery import Gallery as Gallery
+from .workflows.quality import assess_quality as assess_quality
+from .workflows.train_attributes import train_attributes as train_attributes
+from .workflows.train_pairs import train_pairs as train_pairs
+from .workflows.train_quality import train_quality as train_quality
+from .workflows.verify import verify as verify

@@ -1,0 +1,42 @@
+"""The entry point: every way of ending becomes the documented exit code."""
+
+import importlib
+import os
+import pkgutil
+import sys
+import traceback
+
+import typer
+
+from vultus.cli import commands
+from vultus.cli.app import Exit, app
+from vultus.cli.present import say
+from vultus.errors import Error
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        for module in pkgutil.iter_modules(commands.__path__):
+            importlib.import_module(f"{commands.__name__}.{module.name}")
+        return int(app(arguments or ["--help"], prog_name="vultus", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        say(f"vultus: {error.format_message()}")
+        return Exit.UNUSABLE
+    except (KeyboardInterrupt, typer.Abort):
+        return Exit.INTERRUPTED
+    except SystemExit:
+        # Typer exits with 1 when the output's reader has gone, which would read as "no match".
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.UNUSABLE
+    except (Error, OSError) as error:
+        say(f"vultus: {error}")
+        return Exit.UNUSABLE
+    except Exception:
+        traceback.print_exc()
+        say("vultus: this is a bug in vultus; please report it with the lines above")
+        return Exit.BUG
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

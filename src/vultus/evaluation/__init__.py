@@ -1,0 +1,1 @@
+"""Scores to error rates, curves and mixed models. Knows nothing of images."""

@@ -1,0 +1,1 @@
+"""Frames to faces: find, choose, align, embed, pose, mesh and tracks."""

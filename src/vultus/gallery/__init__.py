@@ -1,0 +1,1 @@
+"""The store, its migrations, the search index and the audit log."""

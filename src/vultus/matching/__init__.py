@@ -1,0 +1,1 @@
+"""Embeddings to scores: calibration, fusion, pair classifiers and re-ranking."""

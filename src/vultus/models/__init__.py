@@ -1,0 +1,1 @@
+"""Packs, their detectors and recognisers, downloads and the runtime."""

@@ -1,0 +1,1 @@
+"""CSV, XLSX and Parquet in and out: manifests and scores."""

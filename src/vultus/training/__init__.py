@@ -1,0 +1,1 @@
+"""Labelled faces to calibrations, predictors and classifiers."""
