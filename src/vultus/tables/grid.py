@@ -1,0 +1,127 @@
+"""A text file or workbook as a grid of text cells, before anything is known of its header."""
+
+import csv
+import io
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from vultus.errors import InputError
+from vultus.tables.cells import ROW
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_HEAD_ROWS = 50
+# Room for the header and a few rows of a score matrix with tens of thousands of columns.
+_HEAD_CHARACTERS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """One way to cut a file into cells. `head` is its first rows, trimmed, without empty cells at their ends.
+
+    `scan(width)` gives every row: its number, then columns named "0" to str(width - 1).
+    """
+
+    separator: str
+    head: list[list[str]]
+    scan: Callable[[int], pl.LazyFrame]
+
+
+def grids(path: Path) -> list[Grid]:
+    """Return the ways to cut a file: one for each sheet of a workbook, or for each separator of a text file."""
+    try:
+        if path.suffix.lower() in WORKBOOKS:
+            return _sheets(path)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            start = file.read(_HEAD_CHARACTERS)
+        lines = list(itertools.islice(io.StringIO(start, newline=""), _HEAD_ROWS))
+        if len(start) == _HEAD_CHARACTERS and len(lines) > 1:
+            lines.pop()
+        line_end = "\r" if "\r" in start and "\n" not in start else "\n"
+        return [_text_grid(path, lines, separator, line_end) for separator in _SEPARATORS]
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text: save it as CSV UTF-8 or XLSX") from error
+
+
+def _text_grid(path: Path, lines: list[str], separator: str, line_end: str) -> Grid:
+    if separator == " ":
+        head = [line.split() for line in lines]
+        aligned = any(" ".join(cells) != line.rstrip("\r\n") for cells, line in zip(head, lines, strict=True))
+        return Grid(
+            separator, head, partial(_scan_words if aligned else _scan_csv, path, separator, line_end)
+        )
+    try:
+        head = [_trimmed(row) for row in csv.reader(lines, delimiter=separator)]
+    except csv.Error:
+        # With the wrong separator a long line is one field, which is more than the csv module takes.
+        head = []
+    return Grid(separator, head, partial(_scan_csv, path, separator, line_end))
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _scan_csv(path: Path, separator: str, line_end: str, width: int) -> pl.LazyFrame:
+    return pl.scan_csv(
+        path.absolute(),
+        has_header=False,
+        separator=separator,
+        eol_char=line_end,
+        quote_char=None if separator == " " else '"',
+        schema={str(column): pl.String for column in range(width)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        glob=False,
+    ).with_row_index(ROW, offset=1)
+
+
+def _scan_words(path: Path, separator: str, line_end: str, width: int) -> pl.LazyFrame:
+    """Cut at runs of white space, which is slower than cutting at single spaces."""
+    words = pl.col("0").str.extract_all(r"\S+")
+    lines = _scan_csv(path, "\x1f", line_end, 1).with_columns(words)
+    cells = (pl.col("0").list.get(column, null_on_oob=True).alias(str(column)) for column in range(width))
+    return lines.select(ROW, *cells)
+
+
+def _sheets(path: Path) -> list[Grid]:
+    import fastexcel
+
+    try:
+        workbook = fastexcel.read_excel(path.read_bytes())
+        found = []
+        for name in workbook.sheet_names:
+            load = partial(workbook.load_sheet, name, header_row=None, skip_rows=0)
+            found.append(_sheet_grid(load(dtypes="string").to_polars(), load(dtypes="float").to_polars()))
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path}: is not a readable workbook: {str(error).splitlines()[0]}") from error
+    return found
+
+
+def _sheet_grid(text: pl.DataFrame, numbers: pl.DataFrame) -> Grid:
+    # fastexcel spells a number with nine decimals at most, so the cells that lost digits are spelled again.
+    cells = pl.DataFrame(
+        {
+            str(column): exact.cast(pl.String).zip_with(
+                (spelled.cast(pl.Float64, strict=False) != exact).fill_null(False), spelled
+            )
+            for column, (spelled, exact) in enumerate(zip(text, numbers, strict=True))
+        }
+    )
+
+    def scan(width: int) -> pl.LazyFrame:
+        beyond = (pl.lit(None, pl.String).alias(str(column)) for column in range(cells.width, width))
+        return cells.lazy().with_columns(beyond).with_row_index(ROW, offset=1)
+
+    return Grid("", [_trimmed([cell or "" for cell in row]) for row in cells.head(_HEAD_ROWS).rows()], scan)

@@ -1,0 +1,178 @@
+"""The one reader of tables: CSV, TSV, workbooks and Parquet as people save them, and pandas or Polars tables."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from vultus.errors import InputError
+from vultus.tables.cells import FORMULA, ROW, Table
+from vultus.tables.grid import Grid, grids
+
+# A path, a pandas or Polars table, or a result whose `scores` is one. pandas is optional, so it cannot be named.
+TableSource: TypeAlias = Any
+
+# The cell after the last named column. If it is filled, the row has slipped against the header.
+OVERFLOW = "OVERFLOW"
+_BATCH_ROWS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A table whose header is known and whose rows are read on demand. `folder` is where its file lies."""
+
+    name: str
+    rows: pl.LazyFrame
+    folder: Path | None = None
+    separator: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in self.rows.collect_schema() if column not in (ROW, OVERFLOW)]
+
+    def require(self, *columns: str) -> None:
+        present = self.columns
+        for column in columns:
+            if column not in present:
+                found = ", ".join(name[:30] for name in present[:20]) + (", …" if len(present) > 20 else "")
+                raise InputError(f"{self.name}: has no column named {column}; its columns are {found}")
+
+    def read(self, columns: Sequence[str] | None = None) -> Table:
+        """Return all or some columns, less the rows in which all of those are empty."""
+        with _reading(self.name):
+            return self._table(self._select(columns).collect(engine="streaming"))
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Table]:
+        """Yield what `read` returns in pieces, for a table too long to hold as text."""
+        with _reading(self.name):
+            for frame in self._select(columns).collect_batches(chunk_size=_BATCH_ROWS):
+                yield self._table(frame)
+
+    def _select(self, columns: Sequence[str] | None) -> pl.LazyFrame:
+        if columns is None:
+            return self.rows
+        self.require(*columns)
+        return self.rows.select(pl.selectors.by_name(ROW, OVERFLOW, *set(columns), require_all=False))
+
+    def _table(self, frame: pl.DataFrame) -> Table:
+        if OVERFLOW in frame.columns:
+            for row in frame[ROW].filter(_filled(frame[OVERFLOW])).head(1):
+                raise InputError(f"{self.name}: row {row} has more cells than the table has columns")
+            frame = frame.drop(OVERFLOW)
+        filled = pl.repeat(False, frame.height, eager=True)
+        for cells in frame.drop(ROW):
+            if filled.all():
+                break
+            filled |= _filled(cells)
+        return Table(self.name, frame if filled.all() else frame.filter(filled), self.separator)
+
+
+def _filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String and cells.null_count() < len(cells):
+        return (cells.str.strip_chars_start().str.len_bytes() > 0).fill_null(False)
+    return cells.is_not_nan().fill_null(False) if cells.dtype.is_float() else cells.is_not_null()
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"{name}: cannot be read as a table: {str(error).splitlines()[0]}") from error
+
+
+def column_name(header: object) -> str:
+    """Return a header as code names it: ` Left eye-X` is `left_eye_x`."""
+    unescaped = re.sub(f"^'({FORMULA})", r"\1", str(header).strip())
+    return re.sub(r"[\s-]+", "_", unescaped.lower())
+
+
+def read_table(source: TableSource, *, required: Sequence[str] = (), known: Collection[str] = ()) -> Table:
+    """Return a whole table. Its header is the row that holds most of the `required` and `known` names."""
+    table = open_table(source, known={*required, *known})
+    table.require(*required)
+    return table.read()
+
+
+def open_table(source: TableSource, *, known: Collection[str] = ()) -> TableFile:
+    """Find a table's header, as the row that holds most of the `known` names, and read no further."""
+    if not isinstance(source, str | os.PathLike):
+        return _typed("the table", _in_memory(source), None)
+    path = Path(source)
+    if path.suffix.lower() == ".parquet":
+        with _reading(str(path)):
+            return _typed(str(path), pl.scan_parquet(path.absolute(), glob=False), path.parent)
+    return under_header(path, grids(path), known)
+
+
+def under_header(path: Path, ways: list[Grid], known: Collection[str]) -> TableFile:
+    """Return the table under the likeliest header in any of the ways to cut a file."""
+
+    def likelihood(candidate: tuple[Grid, int]) -> tuple[int, bool, int]:
+        grid, row = candidate
+        found = len({column_name(cell) for cell in grid.head[row]}.intersection(known))
+        # Names may hold spaces, so spaces part cells only where that shows more of the known names.
+        return found, grid.separator != " ", len(grid.head[row]) if found else _typical_width(grid, row)
+
+    candidates = [(grid, row) for grid in ways for row, cells in enumerate(grid.head) if cells]
+    if not candidates:
+        raise InputError(f"{path}: is empty")
+    grid, row = max(candidates, key=likelihood)
+    return from_grid(path, grid, _names(str(path), grid.head[row]), skip=row + 1)
+
+
+def _typical_width(grid: Grid, row: int) -> int:
+    """Rank a row that has no known name: the first one as wide as most rows are is the header."""
+    usual = Counter(len(cells) for cells in grid.head if cells).most_common(1)[0][0]
+    return min(len(grid.head[row]), usual)
+
+
+def from_grid(path: Path, grid: Grid, names: Sequence[str], *, skip: int) -> TableFile:
+    """Name a grid's columns, dropping those whose name is empty, and pass over its first `skip` rows."""
+    named = (pl.col(str(index)).alias(name) for index, name in enumerate([*names, OVERFLOW]) if name)
+    return TableFile(
+        str(path), grid.scan(len(names) + 1).slice(skip).select(ROW, *named), path.parent, grid.separator
+    )
+
+
+def _names(table: str, headers: Iterable[object]) -> list[str]:
+    names = [column_name(header) for header in headers]
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise InputError(f"{table}: has {count} columns named {name}")
+    return names
+
+
+def _typed(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
+    headers = rows.collect_schema().names()
+    renamed = (pl.nth(index).alias(column) for index, column in enumerate(_names(name, headers)) if column)
+    return TableFile(name, rows.select(renamed).with_row_index(ROW, offset=1), folder)
+
+
+def _in_memory(source: Any) -> pl.LazyFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy()
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return _from_pandas(source).lazy()
+    if hasattr(source, "scores"):
+        return _in_memory(source.scores)
+    raise InputError(f"expected a file or a pandas or Polars table, not {type(source).__name__}")
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    # polars.from_pandas needs PyArrow for any column of text.
+    named_levels = [level for level in frame.index.names if level and level not in frame.columns]
+    frame = frame.reset_index(named_levels) if named_levels else frame
+    columns = []
+    for name, (_, cells) in zip(_names("the table", frame.columns), frame.items(), strict=True):
+        values = cells.to_numpy()
+        if values.dtype.kind not in "biuf":
+            values = cells.astype("string").to_numpy(dtype=object, na_value=None).tolist()
+        columns.append(pl.Series(name, values))
+    return pl.DataFrame(columns)
