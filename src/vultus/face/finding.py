@@ -1,0 +1,110 @@
+"""Finding faces of any size and turn with a detector that sees only a range of both."""
+
+import math
+
+import numpy as np
+
+from vultus.arrays import Floats, Pixels
+from vultus.face.geometry import inverse, moved, placing, scale_of, warp
+from vultus.models.roles import Detection, Detector
+
+# A picture is scanned with its longer side at each of these lengths in turn, until a clear face shows.
+_SCAN_SIDES = (160, 640, 1920, 3840)
+# A face this many times the detector's smallest cannot have a rival of like size that the scan missed.
+_CLEAR_SIZE = 3
+_CLOSE_UP_SIDE = 160
+_CLOSE_UP_FACE = 88
+_OTHER_TURNS = (90, 270, 180, 45, 315)
+# Photos are nearly always upright, so another turn must be clearly better.
+_TURN_MARGIN = 0.04
+
+
+def find_faces(pixels: Pixels, detector: Detector, *, small_too: bool = False) -> list[Detection]:
+    """Return a picture's faces from left to right.
+
+    Faces far smaller than a clear one are looked for only with `small_too`.
+    """
+    found: list[Detection] = []
+    longer = max(pixels.shape[:2])
+    for side in _SCAN_SIDES:
+        scale = min(side / longer, 2.0)
+        found = _merged(found, scan(pixels, detector, scale=scale))
+        if not _any_sure(found, detector) and side < _SCAN_SIDES[2]:
+            found = _best_turn(pixels, detector, scale, found)
+        clear = [face for face in found if face.size * scale >= _CLEAR_SIZE * detector.smallest_face]
+        enough = side >= _SCAN_SIDES[2] if small_too else _any_sure(clear, detector)
+        if scale >= 1 or (found and enough) or (clear and side >= _SCAN_SIDES[1] and not small_too):
+            break
+    return sorted(found, key=lambda face: face.centre[0])
+
+
+def scan(pixels: Pixels, detector: Detector, *, scale: float, degrees: float = 0.0) -> list[Detection]:
+    """Return the faces seen with the picture scaled and turned clockwise, in the picture's own pixels."""
+    height, width = pixels.shape[:2]
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    # The margin lets a face that fills the picture be seen.
+    across, down = (
+        32 * math.ceil(extent * scale / 32 + 0.5) for extent in (width * cos + height * sin, width * sin + height * cos)
+    )
+    view = placing(np.array([width, height]) / 2, (across / 2, down / 2), scale=scale, degrees=degrees)
+    return _seen_through(view, (across, down), pixels, detector)
+
+
+def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection | None:
+    """Look again with the face upright at one standard size; None if it is then not seen.
+
+    Landmarks then do not depend on how large or tilted the face was in its photo.
+    """
+    middle = (_CLOSE_UP_SIDE / 2, _CLOSE_UP_SIDE / 2)
+    view = placing(face.centre, middle, scale=_CLOSE_UP_FACE / face.size, degrees=-tilt(face.landmarks))
+    again = _seen_through(view, (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE), pixels, detector)
+    same = [other for other in again if _same_face(face, other)]
+    return max(same, key=lambda other: other.confidence, default=None)
+
+
+def tilt(landmarks: Floats) -> float:
+    """Return how far a face leans clockwise, in degrees."""
+    # A profile's eyes nearly coincide, so the line from eyes to mouth takes over as they close up.
+    across = landmarks[1] - landmarks[0] + landmarks[4] - landmarks[3]
+    down = landmarks[3] + landmarks[4] - landmarks[0] - landmarks[1]
+    return math.degrees(math.atan2(across[1] - down[0] / 2, across[0] + down[1] / 2))
+
+
+def _seen_through(view: Floats, size: tuple[int, int], pixels: Pixels, detector: Detector) -> list[Detection]:
+    back = inverse(view)
+    sideways = abs(back[0, 1]) > abs(back[0, 0])
+    faces = []
+    for face in detector.detect(warp(pixels, view, size)):
+        extent = (face.box[:1:-1] if sideways else face.box[2:]) * scale_of(back)
+        box = np.concatenate([moved(face.centre, back) - extent / 2, extent])
+        faces.append(Detection(box, moved(face.landmarks, back), face.confidence))
+    return faces
+
+
+def _best_turn(pixels: Pixels, detector: Detector, scale: float, upright: list[Detection]) -> list[Detection]:
+    best, to_beat = upright, max(_confidence(upright) + _TURN_MARGIN, detector.sure_from - 2 * _TURN_MARGIN)
+    for degrees in _OTHER_TURNS:
+        turned = scan(pixels, detector, scale=scale, degrees=degrees)
+        if _confidence(turned) > to_beat:
+            best, to_beat = turned, _confidence(turned)
+    return best
+
+
+def _merged(known: list[Detection], new: list[Detection]) -> list[Detection]:
+    kept: list[Detection] = []
+    for face in sorted(known + new, key=lambda face: -face.confidence):
+        if not any(_same_face(face, other) for other in kept):
+            kept.append(face)
+    return kept
+
+
+def _same_face(one: Detection, other: Detection) -> bool:
+    return one.covers(other.centre) and other.covers(one.centre)
+
+
+def _confidence(faces: list[Detection]) -> float:
+    return max((face.confidence for face in faces), default=0.0)
+
+
+def _any_sure(faces: list[Detection], detector: Detector) -> bool:
+    return _confidence(faces) >= detector.sure_from

@@ -1,0 +1,50 @@
+"""Recognisers that take a face aligned to the ArcFace points; SFace is one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vultus.arrays import Floats, Pixels
+from vultus.models.roles import ALIGNED_SIDE
+from vultus.models.runtime import Network
+
+
+@dataclass(frozen=True, slots=True)
+class Preprocessing:
+    """The network sees (pixel - mean) / std. With `mirror`, the face and its mirror image are averaged."""
+
+    channels: str = "rgb"
+    mean: float = 127.5
+    std: float = 127.5
+    mirror: bool = False
+
+
+class ArcFaceRecogniser:
+    def __init__(
+        self,
+        locate: Callable[[], Path],
+        sha256: str,
+        preprocessing: Preprocessing,
+        *,
+        bfloat16: bool = False,
+        dimension: int | None = None,
+    ) -> None:
+        self._preprocessing = preprocessing
+        batch = 2 if preprocessing.mirror else 1
+        self._network = Network(locate, shape=(batch, 3, ALIGNED_SIDE, ALIGNED_SIDE), bfloat16=bfloat16)
+        self.fingerprint = f"{sha256} {preprocessing}"
+        self.dimension = dimension or len(self.embed(np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8)))
+
+    def load(self) -> object:
+        return self._network.load()
+
+    def embed(self, aligned: Pixels) -> Floats:
+        steps = self._preprocessing
+        planes = aligned.transpose(2, 0, 1)[:: -1 if steps.channels == "bgr" else 1]
+        batch = np.array([planes, planes[..., ::-1]] if steps.mirror else [planes], np.float32)
+        batch -= steps.mean
+        batch /= steps.std
+        embedding: Floats = self._network(batch)[0].reshape(len(batch), -1).mean(axis=0)
+        return embedding

@@ -1,0 +1,64 @@
+"""What a pack's two parts must do."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from vultus.arrays import Floats, Pixels
+
+ALIGNED_SIDE = 112
+# Where ArcFace-style recognisers expect the eyes, nose tip and mouth corners of an aligned face.
+ALIGNED_LANDMARKS = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Detection:
+    """A face's `box` (left, top, width, height) and five `landmarks` (5, 2), with a confidence in 0-1."""
+
+    box: Floats
+    landmarks: Floats
+    confidence: float
+
+    @property
+    def centre(self) -> Floats:
+        return self.box[:2] + self.box[2:] / 2
+
+    @property
+    def size(self) -> float:
+        """The side of a square of the box's area."""
+        return float(self.box[2] * self.box[3]) ** 0.5
+
+    def covers(self, point: Floats) -> bool:
+        return bool((np.abs(point - self.centre) <= self.box[2:] / 2).all())
+
+
+class Detector(Protocol):
+    """Finds roughly upright faces in one picture, at the size given. Threads may share it."""
+
+    # Part of the pack's fingerprint: it changes whenever the landmarks would.
+    fingerprint: str
+    # The size, in pixels, below which faces are missed.
+    smallest_face: int
+    # The confidence from which a face is believed to be upright, so that no other turn is tried.
+    sure_from: float
+
+    def load(self) -> object: ...
+
+    def detect(self, pixels: Pixels) -> list[Detection]: ...
+
+
+class Recogniser(Protocol):
+    """Turns an aligned 112 × 112 RGB face into `dimension` float32 values. Threads may share it."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def dimension(self) -> int: ...
+
+    def load(self) -> object: ...
+
+    def embed(self, aligned: Pixels) -> Floats: ...

@@ -1,0 +1,114 @@
+"""How a network is run. What its inputs and outputs mean is the business of its own module."""
+
+import hashlib
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vultus.arrays import Floats
+from vultus.errors import InputError
+from vultus.models.files import cache_folder, sha256_of
+from vultus.output import atomic_path
+
+# OpenVINO imports its model converter if it can, and the converter reports usage over the network.
+sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+
+import openvino
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Network:
+    """An ONNX, TFLite or OpenVINO model with one input, compiled on first use. Threads may share it.
+
+    Each call runs on one core, so a result does not depend on how many calls run beside it.
+    `locate` returns the model's file. `shape` fixes the input's shape; -1 leaves an axis free.
+    With `bfloat16`, that precision is used where the processor has it, unless VULTUS_PRECISION is f32.
+    """
+
+    def __init__(
+        self, locate: Callable[[], Path], *, shape: Sequence[int] | None = None, bfloat16: bool = False
+    ) -> None:
+        self._locate = locate
+        self._shape = shape
+        self._bfloat16 = bfloat16 and os.environ.get("VULTUS_PRECISION", "").lower() != "f32"
+        self._compiled: Any = None
+        # OpenVINO 2026.5 computes garbage when streams share a model with a free axis: each gets a copy.
+        self._shared = shape is None or -1 not in shape
+        self._requests_made = 0
+        self._lock = threading.Lock()
+        self._idle_requests: queue.LifoQueue[Any] = queue.LifoQueue()
+        # More requests than cores would only hold memory.
+        self._turns = threading.Semaphore(usable_cores())
+
+    def __call__(self, tensor: Floats) -> list[Floats]:
+        """Return the outputs in the model's order."""
+        with self._turns:
+            try:
+                request = self._idle_requests.get_nowait()
+            except queue.Empty:
+                request = self._new_request()
+            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True))
+            outputs = list(request.infer().to_tuple())
+            self._idle_requests.put(request)
+        return outputs
+
+    def load(self) -> Any:
+        """Fetch and compile the model now, if that has not been done."""
+        with self._lock:
+            if self._compiled is None:
+                self._compiled = self._compile(self._locate())
+            return self._compiled
+
+    def _new_request(self) -> Any:
+        self.load()
+        with self._lock:
+            self._requests_made += 1
+            own_copy = self._requests_made > 1 and not self._shared
+        return (self._compile(self._locate()) if own_copy else self._compiled).create_infer_request()
+
+    def _compile(self, path: Path) -> Any:
+        core = openvino.Core()
+        fast = self._bfloat16 and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        streams = usable_cores() if self._shared else 1
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",
+            "NUM_STREAMS": str(streams),
+            "INFERENCE_NUM_THREADS": streams,
+            "ENABLE_CPU_PINNING": False,
+        }
+        processor = core.get_property("CPU", "FULL_DEVICE_NAME")
+        recipe = (sha256_of(path), self._shape, settings, processor, openvino.get_version())
+        cached = cache_folder() / "compiled" / hashlib.sha256(repr(recipe).encode()).hexdigest()
+        with suppress(OSError, RuntimeError):
+            return core.import_model(cached.read_bytes(), "CPU", settings)
+        try:
+            compiled = core.compile_model(self._read(core, path), "CPU", settings)
+        except RuntimeError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise InputError(f"{path}: not a model that can be run: {cause}") from error
+        # A cache that cannot be written only costs start-up time.
+        with suppress(OSError, InputError):
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_path(cached) as scratch:
+                scratch.write_bytes(compiled.export_model().getvalue())
+        return compiled
+
+    def _read(self, core: Any, path: Path) -> Any:
+        model = core.read_model(path)
+        # Exporters leave inputs that nothing reads; SFace has 29.
+        for parameter in model.get_parameters():
+            if not parameter.output(0).get_target_inputs():
+                model.remove_parameter(parameter)
+        if self._shape is not None:
+            model.reshape(list(self._shape))
+        return model
