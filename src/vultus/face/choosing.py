@@ -39,10 +39,15 @@ def choose_face(faces: Sequence[Detection], choice: FaceChoice, shape: tuple[int
     if choice == "center":
         middle = np.array(shape[1::-1]) / 2
         return int(np.argmin([np.hypot(*(face.centre - middle)) for face in faces]))
-    largest, *others = sorted(range(len(faces)), key=lambda position: -faces[position].size)
-    if choice is None and others and faces[largest].size ** 2 < DOMINANT_AREA * faces[others[0]].size ** 2:
+    if choice is None and not is_dominant(faces):
         raise Refused(
             Status.SEVERAL_FACES,
             f"{name}: {len(faces)} faces and none dominant; choose with --face center, largest or 1-{len(faces)}",
         )
-    return largest
+    return int(np.argmax([face.size for face in faces]))
+
+
+def is_dominant(faces: Sequence[Detection]) -> bool:
+    """Say whether the largest face is alone, or so much larger than the rest that they are bystanders."""
+    largest, *others = sorted((face.size**2 for face in faces), reverse=True)
+    return not others or largest >= DOMINANT_AREA * others[0]

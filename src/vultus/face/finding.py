@@ -6,6 +6,7 @@ import numpy as np
 
 from vultus.arrays import Floats, Pixels
 from vultus.face.geometry import inverse, moved, placing, scale_of, warp
+from vultus.face.pose import five_point_yaw
 from vultus.models.roles import Detection, Detector
 
 # A picture is scanned with its longer side at each of these lengths in turn, until a clear face shows.
@@ -14,6 +15,9 @@ _SCAN_SIDES = (160, 640, 1920, 3840)
 _CLEAR_SIZE = 3
 _CLOSE_UP_SIDE = 160
 _CLOSE_UP_FACE = 88
+# Within these degrees, a second look changes nothing.
+_SLIGHT_TILT = 10
+_SLIGHT_YAW = 35
 _OTHER_TURNS = (90, 270, 180, 45, 315)
 # Photos are nearly always upright, so another turn must be clearly better.
 _TURN_MARGIN = 0.04
@@ -44,7 +48,8 @@ def scan(pixels: Pixels, detector: Detector, *, scale: float, degrees: float = 0
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     # The margin lets a face that fills the picture be seen.
     across, down = (
-        32 * math.ceil(extent * scale / 32 + 0.5) for extent in (width * cos + height * sin, width * sin + height * cos)
+        32 * math.ceil(extent * scale / 32 + 0.5)
+        for extent in (width * cos + height * sin, width * sin + height * cos)
     )
     view = placing(np.array([width, height]) / 2, (across / 2, down / 2), scale=scale, degrees=degrees)
     return _seen_through(view, (across, down), pixels, detector)
@@ -55,8 +60,12 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection |
 
     Landmarks then do not depend on how large or tilted the face was in its photo.
     """
+    lean = tilt(face.landmarks)
+    seen_well = 0.7 <= face.size * face.zoom / _CLOSE_UP_FACE <= 1.6 and face.confidence >= detector.sure_from
+    if seen_well and abs(lean) <= _SLIGHT_TILT and abs(five_point_yaw(face.landmarks)) <= _SLIGHT_YAW:
+        return face
     middle = (_CLOSE_UP_SIDE / 2, _CLOSE_UP_SIDE / 2)
-    view = placing(face.centre, middle, scale=_CLOSE_UP_FACE / face.size, degrees=-tilt(face.landmarks))
+    view = placing(face.centre, middle, scale=_CLOSE_UP_FACE / face.size, degrees=-lean)
     again = _seen_through(view, (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE), pixels, detector)
     same = [other for other in again if _same_face(face, other)]
     return max(same, key=lambda other: other.confidence, default=None)
@@ -77,7 +86,7 @@ def _seen_through(view: Floats, size: tuple[int, int], pixels: Pixels, detector:
     for face in detector.detect(warp(pixels, view, size)):
         extent = (face.box[:1:-1] if sideways else face.box[2:]) * scale_of(back)
         box = np.concatenate([moved(face.centre, back) - extent / 2, extent])
-        faces.append(Detection(box, moved(face.landmarks, back), face.confidence))
+        faces.append(Detection(box, moved(face.landmarks, back), face.confidence, scale_of(view)))
     return faces
 
 

@@ -37,8 +37,8 @@ class ArcFaceRecogniser:
         self.fingerprint = f"{sha256} {preprocessing}"
         self.dimension = dimension or len(self.embed(np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8)))
 
-    def load(self) -> object:
-        return self._network.load()
+    def load(self) -> None:
+        self._network.load()
 
     def embed(self, aligned: Pixels) -> Floats:
         steps = self._preprocessing

@@ -62,7 +62,7 @@ def load_pack(pack: PackChoice = None) -> Pack:
     if isinstance(pack, Pack):
         return pack
     if pack is None or pack == "standard":
-        steps = Preprocessing(mean=0.0, std=1.0, mirror=bool(os.environ.get("MIRROR")))
+        steps = Preprocessing(mean=0.0, std=1.0)
         sface = ArcFaceRecogniser(SFACE.fetch, SFACE.sha256, steps, bfloat16=True, dimension=128)
         return Pack("standard", "standard", _FITTED / "standard", YuNet(), sface)
     if pack == "classic":

@@ -16,11 +16,15 @@ ALIGNED_LANDMARKS = np.array(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Detection:
-    """A face's `box` (left, top, width, height) and five `landmarks` (5, 2), with a confidence in 0-1."""
+    """A face's `box` (left, top, width, height) and five `landmarks` (5, 2), with a confidence in 0-1.
+
+    `zoom` is how much the picture was enlarged when the detector saw it.
+    """
 
     box: Floats
     landmarks: Floats
     confidence: float
+    zoom: float = 1.0
 
     @property
     def centre(self) -> Floats:
@@ -45,7 +49,7 @@ class Detector(Protocol):
     # The confidence from which a face is believed to be upright, so that no other turn is tried.
     sure_from: float
 
-    def load(self) -> object: ...
+    def load(self) -> None: ...
 
     def detect(self, pixels: Pixels) -> list[Detection]: ...
 
@@ -59,6 +63,6 @@ class Recogniser(Protocol):
     @property
     def dimension(self) -> int: ...
 
-    def load(self) -> object: ...
+    def load(self) -> None: ...
 
     def embed(self, aligned: Pixels) -> Floats: ...

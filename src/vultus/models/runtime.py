@@ -41,49 +41,46 @@ class Network:
         self._locate = locate
         self._shape = shape
         self._bfloat16 = bfloat16 and os.environ.get("VULTUS_PRECISION", "").lower() != "f32"
-        self._compiled: Any = None
-        # OpenVINO 2026.5 computes garbage when streams share a model with a free axis: each gets a copy.
-        self._shared = shape is None or -1 not in shape
-        self._requests_made = 0
+        self._loaded = False
         self._lock = threading.Lock()
-        self._idle_requests: queue.LifoQueue[Any] = queue.LifoQueue()
-        # More requests than cores would only hold memory.
+        # Each busy core has a compiled copy of its own. OpenVINO 2026.5's streams, which would share one,
+        # mix up block-quantised weights and return garbage without an error.
+        self._idle_copies: queue.LifoQueue[Any] = queue.LifoQueue()
         self._turns = threading.Semaphore(usable_cores())
 
     def __call__(self, tensor: Floats) -> list[Floats]:
         """Return the outputs in the model's order."""
         with self._turns:
             try:
-                request = self._idle_requests.get_nowait()
+                request = self._idle_copies.get_nowait()
             except queue.Empty:
-                request = self._new_request()
-            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True))
+                request = self._new_copy()
+            request.set_input_tensor(
+                openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True)
+            )
             outputs = list(request.infer().to_tuple())
-            self._idle_requests.put(request)
+            self._idle_copies.put(request)
         return outputs
 
-    def load(self) -> Any:
+    def load(self) -> None:
         """Fetch and compile the model now, if that has not been done."""
-        with self._lock:
-            if self._compiled is None:
-                self._compiled = self._compile(self._locate())
-            return self._compiled
+        if not self._loaded:
+            with self._turns:
+                self._idle_copies.put(self._new_copy())
 
-    def _new_request(self) -> Any:
-        self.load()
+    def _new_copy(self) -> Any:
         with self._lock:
-            self._requests_made += 1
-            own_copy = self._requests_made > 1 and not self._shared
-        return (self._compile(self._locate()) if own_copy else self._compiled).create_infer_request()
+            request = self._compile(self._locate()).create_infer_request()
+            self._loaded = True
+        return request
 
     def _compile(self, path: Path) -> Any:
         core = openvino.Core()
         fast = self._bfloat16 and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        streams = usable_cores() if self._shared else 1
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",
-            "NUM_STREAMS": str(streams),
-            "INFERENCE_NUM_THREADS": streams,
+            "NUM_STREAMS": "1",
+            "INFERENCE_NUM_THREADS": 1,
             "ENABLE_CPU_PINNING": False,
         }
         processor = core.get_property("CPU", "FULL_DEVICE_NAME")

@@ -21,8 +21,8 @@ class YuNet:
     def __init__(self) -> None:
         self._network = Network(YUNET.fetch, shape=(1, 3, -1, -1))
 
-    def load(self) -> object:
-        return self._network.load()
+    def load(self) -> None:
+        self._network.load()
 
     def detect(self, pixels: Pixels) -> list[Detection]:
         """Return the faces of an RGB picture, the most confident first."""
