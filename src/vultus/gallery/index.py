@@ -1,0 +1,118 @@
+"""Finding each query's best faces: an approximate shortlist, then exact scores from the store."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, select
+
+from vultus.arrays import Floats, Integers
+from vultus.gallery import queries, rows
+from vultus.gallery.database import Database, among
+from vultus.gallery.records import Hits, State
+from vultus.gallery.scan import Candidates
+from vultus.gallery.schema import embeddings, faces
+from vultus.matching.templates import Templates
+from vultus.progress import Progress, silent
+
+PREFIX = "templates_"
+_EMBEDDINGS = (
+    select(faces.c.id, faces.c.subject_id, embeddings.c.embedding)
+    .select_from(queries.FACES_WITH_EMBEDDINGS)
+    .order_by(faces.c.id)
+)
+
+
+class Scoring(Protocol):
+    """What an index needs of a calibration."""
+
+    @property
+    def pack_fingerprint(self) -> str: ...
+    @property
+    def digest(self) -> str: ...
+    def templates(self, embeddings: Floats) -> Templates: ...
+
+
+def index_name(calibration: Scoring) -> str:
+    return (
+        PREFIX
+        + hashlib.sha256(f"{calibration.pack_fingerprint} {calibration.digest}".encode()).hexdigest()[:16]
+    )
+
+
+def faces_at_once(dimension: int) -> int:
+    """Return how many embeddings make about 4 MB."""
+    return max(2**20 // dimension, 16)
+
+
+def read_templates(
+    database: Database, connection: Connection, calibration: Scoring, which: ColumnElement[bool]
+) -> tuple[Integers, Integers, Templates]:
+    """Return the face ids, subject ids and templates of the faces that meet a condition, in order of id."""
+    state = queries.state(connection)
+    queries.require_pack(database.name, state, calibration.pack_fingerprint)
+    found = connection.execute(_EMBEDDINGS.where(which)).all()
+    face_ids, subject_ids, blobs = zip(*found, strict=True) if found else ((), (), ())
+    templates = calibration.templates(rows.matrix_from(blobs, state.pack.dimension))
+    return np.array(face_ids, np.int64), np.array(subject_ids, np.int64), templates
+
+
+class Index(ABC):
+    """One calibration's view of a gallery. It follows other processes' changes by itself."""
+
+    def __init__(self, database: Database, calibration: Scoring) -> None:
+        self._database = database
+        self._calibration = calibration
+        self._dimension = self._state().pack.dimension
+        self._width = calibration.templates(np.ones((1, self._dimension), np.float32)).vectors.shape[1]
+
+    def search(self, probes: Templates, k: int, *, subjects: Integers | None = None) -> Hits:
+        """Return each probe's `k` best faces, optionally among the faces of some subjects only."""
+        state = self._state()
+        shape = len(probes), min(k, state.faces)
+        hits = Hits(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32))
+        if not hits.scores.size:
+            return hits
+        at_once = int(np.clip(8 * faces_at_once(self._dimension) // shape[1], 1, 256))
+        for start in range(0, len(probes), at_once):
+            block = probes[start : start + at_once]
+            asked, face_ids = self._shortlist(state, block, shape[1], subjects)
+            with self._database.reading() as connection:
+                ids, owners, stored = self._read(connection, among(faces.c.id, np.unique(face_ids)))
+            # The store has the last word: a face erased a moment ago drops out here.
+            alive = np.isin(face_ids, ids)
+            asked, places = asked[alive], np.searchsorted(ids, face_ids[alive])
+            best, ranks = Candidates(asked, places, block[asked].paired_with(stored[places])).ranked()
+            best, ranks = best[ranks < shape[1]], ranks[ranks < shape[1]]
+            cells = best.queries + start, ranks
+            hits.face_ids[cells], hits.subject_ids[cells] = ids[best.rows], owners[best.rows]
+            hits.scores[cells] = best.scores
+        return hits
+
+    def refresh(self, progress: Progress = silent) -> None:
+        """Catch up now, and not at the next search."""
+        self._catch_up(self._state(), progress)
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of threads."""
+
+    def _state(self) -> State:
+        with self._database.connected() as connection:
+            state = queries.state(connection)
+        queries.require_pack(self._database.name, state, self._calibration.pack_fingerprint)
+        return state
+
+    def _read(
+        self, connection: Connection, which: ColumnElement[bool]
+    ) -> tuple[Integers, Integers, Templates]:
+        return read_templates(self._database, connection, self._calibration, which)
+
+    @abstractmethod
+    def _catch_up(self, state: State, progress: Progress) -> object: ...
+
+    @abstractmethod
+    def _shortlist(
+        self, state: State, probes: Templates, k: int, subjects: Integers | None
+    ) -> tuple[Integers, Integers]:
+        """Return pairs of a probe's row and a face id, among which are each probe's best `k`."""

@@ -1,0 +1,123 @@
+"""Approximate scores of queries against every row, in 8-bit integers: a quarter of the memory to stream."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from vultus.arrays import Floats, Integers
+from vultus.matching.templates import Templates
+
+# Added to every live row's score, so that an erased row, which is all zeros, ranks below any of them.
+LIVE = 64.0
+# Rounding moves a score by about 0.4 of a quantisation step (one standard deviation).
+_MARGIN_IN_STEPS = 3.0
+# Up to this many queries, the rows are streamed as they lie; for more it pays to repack each tile.
+_FEW = 4
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Quantised:
+    """Row `i` stands for the vector `codes[i] * scales[i]`; `offsets` are LIVE less half the term."""
+
+    codes: NDArray[np.int8]
+    scales: Floats
+    offsets: Floats
+
+    def __len__(self) -> int:
+        return len(self.scales)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidates:
+    queries: Integers
+    rows: Integers
+    scores: Floats
+
+    @staticmethod
+    def joined(parts: list["Candidates"]) -> "Candidates":
+        return Candidates(
+            np.concatenate([part.queries for part in parts]),
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+    def __getitem__(self, which: NDArray[np.generic]) -> "Candidates":
+        return Candidates(self.queries[which], self.rows[which], self.scores[which])
+
+    def ranked(self) -> tuple["Candidates", Integers]:
+        """Return them by query, best first and then by row, with each one's rank from 0."""
+        ordered = self[np.lexsort((self.rows, -self.scores, self.queries))]
+        return ordered, np.arange(len(ordered.rows)) - np.searchsorted(ordered.queries, ordered.queries)
+
+
+def code_width(dimension: int) -> int:
+    return -(-dimension // 4) * 4
+
+
+def _rounded(vectors: Floats, scales: Floats | float) -> NDArray[np.int8]:
+    codes = np.zeros((len(vectors), code_width(vectors.shape[1])), np.int8)
+    codes[:, : vectors.shape[1]] = np.rint(vectors / scales)
+    return codes
+
+
+def quantise(templates: Templates) -> Quantised:
+    scales = np.maximum(np.abs(templates.vectors).max(axis=1), 1e-12) / 127
+    return Quantised(_rounded(templates.vectors, scales[:, None]), scales, LIVE - templates.terms / 2)
+
+
+class Shortlister:
+    """Keeps, for each query, every row that rounding could have pushed out of its best `k`."""
+
+    def __init__(self, queries: Floats, k: int) -> None:
+        self._step = max(float(np.abs(queries).max()), 1e-12) / 127
+        self._codes = _rounded(queries, self._step)
+        self._k = k
+        self._margin = _MARGIN_IN_STEPS * self._step
+
+    def scan(self, rows: Quantised, start: int, stop: int) -> Candidates:
+        """Return the candidates among some of the rows. Several threads may scan at once."""
+        floors = np.full(len(self._codes), LIVE / 2, np.float32)
+        found: list[Candidates] = []
+        waiting = 0
+        for first, scores in self._tiles(rows, start, stop):
+            if first == start and scores.shape[1] > self._k:
+                np.maximum(floors, np.partition(scores, -self._k)[:, -self._k] - self._margin, out=floors)
+            hopeful = np.flatnonzero(scores.max(axis=1) >= floors)
+            scores = scores if len(hopeful) == len(scores) else scores[hopeful]
+            places = np.flatnonzero(scores >= floors[hopeful, None])
+            queries, columns = np.divmod(places, scores.shape[1])
+            found.append(Candidates(hopeful[queries], columns + first, scores.ravel()[places]))
+            waiting += len(places)
+            if waiting > max(2 * self._k * len(floors), 256):
+                found, waiting = [self.best(found, floors)], 0
+        return Candidates.joined(found)
+
+    def best(self, parts: list[Candidates], floors: Floats | None = None) -> Candidates:
+        """Drop the candidates that are out of reach, raising `floors` to match."""
+        floors = np.zeros(len(self._codes), np.float32) if floors is None else floors
+        ordered, ranks = Candidates.joined(parts).ranked()
+        last = ordered[ranks == self._k - 1]
+        floors[last.queries] = last.scores - self._margin
+        # Thousands of copies of one photo would all be within the margin.
+        return ordered[(ordered.scores >= floors[ordered.queries]) & (ranks < 4 * self._k + 200)]
+
+    def _tiles(self, rows: Quantised, start: int, stop: int) -> Iterator[tuple[int, Floats]]:
+        """Yield (queries, rows) scores in pieces that stay in the processor's cache."""
+        count = len(self._codes)
+        size = max(2**16 // count, 512)
+        packed = numkong.dots_pack(self._codes, dtype="int8") if count <= _FEW else None
+        for first in range(start, stop, size):
+            tile = slice(first, min(first + size, stop))
+            if packed is None:
+                dots = np.asarray(
+                    numkong.dots_packed(self._codes, numkong.dots_pack(rows.codes[tile], dtype="int8"))
+                )
+            else:
+                dots = np.asarray(numkong.dots_packed(rows.codes[tile], packed)).T
+            scores = dots.astype(np.float32, order="C")
+            scores *= rows.scales[tile] * np.float32(self._step)
+            scores += rows.offsets[tile]
+            yield first, scores
