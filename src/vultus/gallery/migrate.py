@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, select
 
 from vultus.errors import GalleryError
-from vultus.gallery import audit, schema  # Every module that adds tables to schema.metadata is imported here.
+from vultus.gallery import audit, schema, schema_casework  # noqa: F401 (it adds tables to schema.metadata)
 from vultus.gallery.database import Database
 from vultus.gallery.records import Event
 from vultus.gallery.rows import pack_columns
