@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,10 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from vultus.errors import InputError
-from vultus.tables.cells import ROW
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_BLOCK_BYTES = 1 << 23
 _HEAD_ROWS = 50
 # Room for the header and a few rows of a score matrix with tens of thousands of columns.
 _HEAD_CHARACTERS = 1 << 21
@@ -22,18 +22,18 @@ _HEAD_CHARACTERS = 1 << 21
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """One way to cut a file into cells. `head` is its first rows, trimmed, without empty cells at their ends.
+    """One way to cut a file into cells. `head` is its first rows, less the empty cells at their ends.
 
-    `scan(width)` gives every row: its number, then columns named "0" to str(width - 1).
+    `read(columns)` yields every row of the columns at those positions, in pieces.
     """
 
     separator: str
     head: list[list[str]]
-    scan: Callable[[int], pl.LazyFrame]
+    read: Callable[[Sequence[int]], Iterator[pl.DataFrame]]
 
 
 def grids(path: Path) -> list[Grid]:
-    """Return the ways to cut a file: one for each sheet of a workbook, or for each separator of a text file."""
+    """Return the ways to cut a file: one for each sheet of a workbook, or each separator of a text file."""
     try:
         if path.suffix.lower() in WORKBOOKS:
             return _sheets(path)
@@ -55,14 +55,14 @@ def _text_grid(path: Path, lines: list[str], separator: str, line_end: str) -> G
         head = [line.split() for line in lines]
         aligned = any(" ".join(cells) != line.rstrip("\r\n") for cells, line in zip(head, lines, strict=True))
         return Grid(
-            separator, head, partial(_scan_words if aligned else _scan_csv, path, separator, line_end)
+            separator, head, partial(_read_text, path, separator, "\n" if aligned else line_end, aligned)
         )
     try:
         head = [_trimmed(row) for row in csv.reader(lines, delimiter=separator)]
     except csv.Error:
         # With the wrong separator a long line is one field, which is more than the csv module takes.
         head = []
-    return Grid(separator, head, partial(_scan_csv, path, separator, line_end))
+    return Grid(separator, head, partial(_read_text, path, separator, line_end, False))
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -72,27 +72,37 @@ def _trimmed(row: list[str]) -> list[str]:
     return cells
 
 
-def _scan_csv(path: Path, separator: str, line_end: str, width: int) -> pl.LazyFrame:
-    return pl.scan_csv(
-        path.absolute(),
-        has_header=False,
-        separator=separator,
-        eol_char=line_end,
-        quote_char=None if separator == " " else '"',
-        schema={str(column): pl.String for column in range(width)},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
-        glob=False,
-    ).with_row_index(ROW, offset=1)
+def _read_text(path: Path, separator: str, line_end: str, aligned: bool, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+    quoted = separator != " "
+    for block in _blocks(path, quoted=quoted):
+        rows = pl.scan_csv(
+            _single_spaced(block) if aligned else block,
+            has_header=False,
+            separator=separator,
+            eol_char=line_end,
+            quote_char='"' if quoted else None,
+            schema={str(column): pl.String for column in range(max(columns) + 1)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        )
+        yield rows.select(map(str, columns)).collect()
 
 
-def _scan_words(path: Path, separator: str, line_end: str, width: int) -> pl.LazyFrame:
-    """Cut at runs of white space, which is slower than cutting at single spaces."""
-    words = pl.col("0").str.extract_all(r"\S+")
-    lines = _scan_csv(path, "\x1f", line_end, 1).with_columns(words)
-    cells = (pl.col("0").list.get(column, null_on_oob=True).alias(str(column)) for column in range(width))
-    return lines.select(ROW, *cells)
+def _single_spaced(block: bytes) -> bytes:
+    return b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
+
+
+def _blocks(path: Path, *, quoted: bool) -> Iterator[bytes]:
+    """Yield whole rows. Given the file itself, Polars reads far ahead: three times the memory, and slower."""
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            pieces = [block, file.readline()]
+            quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
+            while quotes % 2 and pieces[-1]:
+                pieces.append(file.readline())
+                quotes += pieces[-1].count(b'"')
+            yield b"".join(pieces)
 
 
 def _sheets(path: Path) -> list[Grid]:
@@ -120,8 +130,8 @@ def _sheet_grid(text: pl.DataFrame, numbers: pl.DataFrame) -> Grid:
         }
     )
 
-    def scan(width: int) -> pl.LazyFrame:
-        beyond = (pl.lit(None, pl.String).alias(str(column)) for column in range(cells.width, width))
-        return cells.lazy().with_columns(beyond).with_row_index(ROW, offset=1)
+    def read(columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        beyond = (pl.lit(None, pl.String).alias(str(column)) for column in columns if column >= cells.width)
+        yield cells.with_columns(beyond).select(map(str, columns))
 
-    return Grid("", [_trimmed([cell or "" for cell in row]) for row in cells.head(_HEAD_ROWS).rows()], scan)
+    return Grid("", [_trimmed([cell or "" for cell in row]) for row in cells.head(_HEAD_ROWS).rows()], read)

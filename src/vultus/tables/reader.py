@@ -1,11 +1,11 @@
-"""The one reader of tables: CSV, TSV, workbooks and Parquet as people save them, and pandas or Polars tables."""
+"""The one reader of tables: CSV, TSV, workbooks and Parquet as people save them, pandas and Polars."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,56 +15,53 @@ from vultus.errors import InputError
 from vultus.tables.cells import FORMULA, ROW, Table
 from vultus.tables.grid import Grid, grids
 
-# A path, a pandas or Polars table, or a result whose `scores` is one. pandas is optional, so it cannot be named.
+# A path, a pandas or Polars table, or a result whose `scores` is one. pandas need not be installed.
 TableSource: TypeAlias = Any
 
-# The cell after the last named column. If it is filled, the row has slipped against the header.
-OVERFLOW = "OVERFLOW"
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class TableFile:
-    """A table whose header is known and whose rows are read on demand. `folder` is where its file lies."""
+    """A table whose header is known and whose rows are read on demand. `folder` is where its file lies.
+
+    `frames(columns)` yields those columns and the rows' numbers, in at least one piece.
+    """
 
     name: str
-    rows: pl.LazyFrame
+    columns: list[str]
+    frames: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
     folder: Path | None = None
     separator: str | None = None
 
-    @property
-    def columns(self) -> list[str]:
-        return [column for column in self.rows.collect_schema() if column not in (ROW, OVERFLOW)]
-
     def require(self, *columns: str) -> None:
-        present = self.columns
         for column in columns:
-            if column not in present:
-                found = ", ".join(name[:30] for name in present[:20]) + (", …" if len(present) > 20 else "")
+            if column not in self.columns:
+                found = ", ".join(name[:30] for name in self.columns[:20]) + (", …" if self.columns[20:] else "")
                 raise InputError(f"{self.name}: has no column named {column}; its columns are {found}")
+
+    def renamed(self, names: Mapping[str, str]) -> "TableFile":
+        old = {new: name for name, new in names.items()}
+
+        def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+            for frame in self.frames([old.get(column, column) for column in columns]):
+                yield frame.rename(names, strict=False)
+
+        return replace(self, columns=[names.get(column, column) for column in self.columns], frames=frames)
 
     def read(self, columns: Sequence[str] | None = None) -> Table:
         """Return all or some columns, less the rows in which all of those are empty."""
-        with _reading(self.name):
-            return self._table(self._select(columns).collect(engine="streaming"))
+        return Table(self.name, pl.concat(batch.frame for batch in self.batches(columns)), self.separator)
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Table]:
         """Yield what `read` returns in pieces, for a table too long to hold as text."""
+        wanted = self.columns if columns is None else list(dict.fromkeys(columns))
+        self.require(*wanted)
         with _reading(self.name):
-            for frame in self._select(columns).collect_batches(chunk_size=_BATCH_ROWS):
+            for frame in self.frames(wanted):
                 yield self._table(frame)
 
-    def _select(self, columns: Sequence[str] | None) -> pl.LazyFrame:
-        if columns is None:
-            return self.rows
-        self.require(*columns)
-        return self.rows.select(pl.selectors.by_name(ROW, OVERFLOW, *set(columns), require_all=False))
-
     def _table(self, frame: pl.DataFrame) -> Table:
-        if OVERFLOW in frame.columns:
-            for row in frame[ROW].filter(_filled(frame[OVERFLOW])).head(1):
-                raise InputError(f"{self.name}: row {row} has more cells than the table has columns")
-            frame = frame.drop(OVERFLOW)
         filled = pl.repeat(False, frame.height, eager=True)
         for cells in frame.drop(ROW):
             if filled.all():
@@ -135,10 +132,19 @@ def _typical_width(grid: Grid, row: int) -> int:
 
 def from_grid(path: Path, grid: Grid, names: Sequence[str], *, skip: int) -> TableFile:
     """Name a grid's columns, dropping those whose name is empty, and pass over its first `skip` rows."""
-    named = (pl.col(str(index)).alias(name) for index, name in enumerate([*names, OVERFLOW]) if name)
-    return TableFile(
-        str(path), grid.scan(len(names) + 1).slice(skip).select(ROW, *named), path.parent, grid.separator
-    )
+    positions = {name: position for position, name in enumerate(names) if name}
+
+    def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        done = 0
+        # One cell more than there are names: if that is filled, the row has slipped against the header.
+        for cells in grid.read([*(positions[column] for column in columns), len(names)]):
+            frame = cells.with_row_index(ROW, offset=done + 1).slice(max(skip - done, 0))
+            done += cells.height
+            for row in frame[ROW].filter(_filled(frame.drop_in_place(str(len(names))))).head(1):
+                raise InputError(f"{path}: row {row} has more cells than the table has columns")
+            yield frame.rename({str(positions[column]): column for column in columns})
+
+    return TableFile(str(path), list(positions), frames, path.parent, grid.separator)
 
 
 def _names(table: str, headers: Iterable[object]) -> list[str]:
@@ -149,10 +155,22 @@ def _names(table: str, headers: Iterable[object]) -> list[str]:
     return names
 
 
+def from_frame(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
+    """Return typed rows as a table. They are numbered from 1, unless they bring their own numbers."""
+
+    def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        chosen = numbered.select(pl.selectors.by_name(ROW, *columns))
+        yield pl.DataFrame(schema=chosen.collect_schema())
+        yield from chosen.collect_batches(chunk_size=_BATCH_ROWS)
+
+    names = rows.collect_schema().names()
+    numbered = rows if ROW in names else rows.with_row_index(ROW, offset=1)
+    return TableFile(name, [column for column in names if column != ROW], frames, folder)
+
+
 def _typed(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
-    headers = rows.collect_schema().names()
-    renamed = (pl.nth(index).alias(column) for index, column in enumerate(_names(name, headers)) if column)
-    return TableFile(name, rows.select(renamed).with_row_index(ROW, offset=1), folder)
+    names = _names(name, rows.collect_schema().names())
+    return from_frame(name, rows.select(pl.nth(index).alias(name) for index, name in enumerate(names) if name), folder)
 
 
 def _in_memory(source: Any) -> pl.LazyFrame:

@@ -3,17 +3,19 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from vultus.arrays import Floats
 from vultus.errors import InputError
 from vultus.tables.cells import ROW, Table, as_text
 from vultus.tables.grid import Grid, grids
 from vultus.tables.pairs import lfw_grid
-from vultus.tables.reader import TableFile, TableSource, column_name, from_grid, open_table, under_header
+from vultus.tables.reader import TableFile, TableSource, column_name, from_frame, from_grid, open_table, under_header
 
 SUBJECTS = ("reference_subject", "probe_subject")
 _BOB_CSV = {
@@ -46,7 +48,7 @@ def open_scores(source: TableSource) -> TableFile:
     for theirs in table.columns:
         ours = _BOB_CSV.get(theirs, re.sub("^bio_ref_", "reference_", theirs))
         if ours not in table.columns:
-            table = replace(table, rows=table.rows.rename({theirs: ours}))
+            table = table.renamed({theirs: ours})
     table.require("score")
     return table
 
@@ -87,7 +89,7 @@ def with_impostors(genuine: Path, impostors: Path, *, histogram: bool = False) -
         pl.LazyFrame({"score": part}).with_columns(mated=truth)
         for part, truth in ((_all_scores(_last_column(genuine)), True), (scores, False))
     ]
-    return TableFile(str(genuine), pl.concat(parts).with_row_index(ROW, offset=1), genuine.parent)
+    return from_frame(str(genuine), pl.concat(parts), genuine.parent)
 
 
 def with_true_pairs(table: TableFile, true_pairs: Path) -> TableFile:
@@ -96,12 +98,18 @@ def with_true_pairs(table: TableFile, true_pairs: Path) -> TableFile:
     grid = max(grids(true_pairs), key=lambda grid: sum(len(cells) == 2 for cells in grid.head))
     listed = from_grid(true_pairs, grid, ["probe", "reference"], skip=0).read()
     listed.refuse(listed.paths("reference").is_null(), "reference", "names no template")
-    keys = listed.paths("probe") + "\n" + listed.paths("reference")
-    key = pl.concat_str(pl.col("probe", "reference").cast(pl.String).str.strip_chars(), separator="\n")
-    return replace(table, rows=table.rows.with_columns(mated=key.is_in(keys.implode())))
+
+    def keys(rows: Table) -> pl.Series:
+        return rows.text("probe") + "\n" + rows.text("reference")
+
+    def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for batch in table.batches(["probe", "reference", *(column for column in columns if column != "mated")]):
+            yield batch.frame.with_columns(mated=keys(batch).is_in(keys(listed).implode())).select(ROW, *columns)
+
+    return replace(table, columns=list(dict.fromkeys([*table.columns, "mated"])), frames=frames)
 
 
-def _all_scores(table: TableFile) -> np.ndarray:
+def _all_scores(table: TableFile) -> Floats:
     return np.concatenate([np.empty(0), *(batch.numbers("score").to_numpy() for batch in table.batches())])
 
 
@@ -175,15 +183,22 @@ def _matrix(path: Path, grid: Grid) -> TableFile | None:
         return None
     names = ["probe_subject", *(f"{column + 2}" for column in range(width - 1))]
     table = from_grid(path, grid, names, skip=rows[0] + 1).read()
-    subjects = as_text(pl.Series(header[1:]), escaped=True)
+    references, probes = as_text(pl.Series(header[1:]), escaped=True).str.normalize("NFC"), table.text("probe_subject")
     across, down = np.tile(np.arange(width - 1), len(table)), np.repeat(np.arange(len(table)), width - 1)
     frame = {
         ROW: table.frame[ROW].gather(down),
-        # A subject may have several rows or columns, so a sample is named by its place.
-        "reference": ("column " + pl.Series(names[1:])).cast(pl.Categorical).gather(across),
-        "probe": ("row " + table.frame[ROW].cast(pl.String)).cast(pl.Categorical).gather(down),
-        "reference_subject": subjects.cast(pl.Categorical).gather(across),
-        "probe_subject": table.text("probe_subject").cast(pl.Categorical).gather(down),
+        "reference": _numbered(references).cast(pl.Categorical).gather(across),
+        "probe": _numbered(probes).cast(pl.Categorical).gather(down),
+        "reference_subject": references.cast(pl.Categorical).gather(across),
+        "probe_subject": probes.cast(pl.Categorical).gather(down),
         "score": np.column_stack([table.numbers(column).to_numpy() for column in names[1:]]).ravel(),
     }
-    return TableFile(str(path), pl.LazyFrame(frame), path.parent)
+    return from_frame(str(path), pl.LazyFrame(frame), path.parent)
+
+
+def _numbered(subjects: pl.Series) -> pl.Series:
+    """Name the rows or columns of a matrix, where a subject may have several: `a`, `a (2)`."""
+    name = pl.col("name")
+    count = name.cum_count().over(name)
+    numbered = pl.when(count > 1).then(pl.format("{} ({})", name, count)).otherwise(name)
+    return subjects.to_frame("name").select(numbered).to_series()
