@@ -1,0 +1,1 @@
+"""How genuine scores fall with time: linear mixed models, after Best-Rowden's dissertation, chapter 4."""
