@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vultus.arrays import Floats, Integers
+from vultus.errors import InputError
+
+# A little under one half, so that a matcher that only guesses is still evaluated.
+_REVERSED_AUC = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,20 @@ class ErrorCurve:
                 candidates += [float(score), math.nextafter(score, math.inf)]
         return min(candidates, key=lambda threshold: (abs(excess(threshold)), -threshold))
 
+    def quotable(self, threshold: float) -> float:
+        """Return a threshold of few digits that makes the same errors, and so can be printed and typed in."""
+        cuts = [(scores, int(np.searchsorted(scores, threshold))) for scores in (self.mated, self.non_mated)]
+        rejected = max(scores[:cut][-1:].max(initial=-np.inf) for scores, cut in cuts)
+        accepted = min(scores[cut:][:1].min(initial=np.inf) for scores, cut in cuts)
+        if rejected == -np.inf:
+            return float(accepted)
+        for digits in range(4, 17):
+            step = 10.0 ** (math.floor(math.log10(abs(rejected) or 1)) + 1 - digits)
+            rounded = float(f"{(round(rejected / step - 0.499999) + 1) * step:.{digits}g}")
+            if rejected < rounded <= accepted:
+                return rounded
+        return float(accepted if accepted < np.inf else threshold)
+
     def eer(self) -> float:
         """Return the mean of FMR and FNMR where they are closest."""
         threshold = self.eer_threshold()
@@ -98,6 +116,15 @@ def _variance(scores: Floats) -> float:
 def threshold_at_fmr(non_mated: Floats, *, fmr: float) -> float:
     """Return the lowest threshold that accepts at most `fmr` of the non-mated scores."""
     return ErrorCurve.of(np.empty(0), non_mated).threshold_at_fmr(fmr)
+
+
+def require_polarity(curve: ErrorCurve, *, distances: bool) -> None:
+    """Refuse scores that run the wrong way; `distances` says that they have been negated already."""
+    if curve.auc() < _REVERSED_AUC:
+        lie, advice = ("above", "If not, leave out") if distances else ("below", "If so, give")
+        raise InputError(
+            f"in column score, the mated pairs lie {lie} the others. Are they distances? {advice} --distances"
+        )
 
 
 def likelihood_ratio_cost(log10_lr: Floats) -> Floats:

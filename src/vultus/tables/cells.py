@@ -29,18 +29,26 @@ _PLAIN_DATES = [
 ]
 
 
-def as_text(cells: pl.Series, *, escaped: bool = False) -> pl.Series:
-    """Return cells as trimmed text, null where empty; `escaped` undoes the writer's guard against formulas."""
+def as_text(cells: pl.Series, *, escaped: bool = False, compose: bool = True) -> pl.Series:
+    """Return cells as trimmed text, null where empty.
+
+    `escaped` undoes the writer's guard against formulas. `compose` joins letters and their accents.
+    """
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"column {cells.name} holds {cells.dtype}, not text, numbers or dates")
     text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells
     text = text.cast(pl.String).str.strip_chars()
     if escaped and text.str.starts_with("'").any():
         text = text.str.replace(f"^'({FORMULA})", "$1")
-    return text.replace("", None)
+    lengths = text.str.len_bytes()
+    if compose and lengths.sum() != text.str.len_chars().sum():
+        text = text.str.normalize("NFC")
+    return text.replace("", None) if lengths.min() == 0 else text
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells as they were found. Each method reads one column, and its errors name the file, row and column.
+    """Cells as they were found. Each method reads one column; its errors name the file, row and column.
 
     An empty cell is null. `separator` is that of a text file, empty for a workbook, and None where no
     spreadsheet has been involved.
@@ -71,18 +79,15 @@ class Table:
             cell = as_text(self.frame[column][index : index + 1])[0]
             raise self.error(index, column, f"{'an empty cell' if cell is None else repr(cell[:60])} {cause}")
 
-    def paths(self, column: str) -> pl.Series:
-        """Return text with its accents composed as they were: a file system may tell the two forms apart."""
-        cells = self.frame[column]
-        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-            raise InputError(f"{self.name}: column {column} holds {cells.dtype}, not text, numbers or dates")
-        return as_text(cells, escaped=self.separator is not None)
-
     def text(self, column: str) -> pl.Series:
-        return self.paths(column).str.normalize("NFC")
+        return as_text(self.frame[column], escaped=self.separator is not None)
+
+    def paths(self, column: str) -> pl.Series:
+        """Return text with its accents left as they were: a file system may tell the two forms apart."""
+        return as_text(self.frame[column], escaped=self.separator is not None, compose=False)
 
     def numbers(self, column: str) -> pl.Series:
-        """Return finite Float64. NaN and n/a are null, and a decimal comma is read where it can be nothing else."""
+        """Return finite Float64. NaN and n/a are null; a comma that can only be decimal is read so."""
         cells = self.frame[column]
         if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
             cells = self.text(column)

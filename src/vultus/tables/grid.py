@@ -72,7 +72,9 @@ def _trimmed(row: list[str]) -> list[str]:
     return cells
 
 
-def _read_text(path: Path, separator: str, line_end: str, aligned: bool, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+def _read_text(
+    path: Path, separator: str, line_end: str, aligned: bool, columns: Sequence[int]
+) -> Iterator[pl.DataFrame]:
     quoted = separator != " "
     for block in _blocks(path, quoted=quoted):
         rows = pl.scan_csv(

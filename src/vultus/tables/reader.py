@@ -37,7 +37,9 @@ class TableFile:
     def require(self, *columns: str) -> None:
         for column in columns:
             if column not in self.columns:
-                found = ", ".join(name[:30] for name in self.columns[:20]) + (", …" if self.columns[20:] else "")
+                found = ", ".join(name[:30] for name in self.columns[:20]) + (
+                    ", …" if self.columns[20:] else ""
+                )
                 raise InputError(f"{self.name}: has no column named {column}; its columns are {found}")
 
     def renamed(self, names: Mapping[str, str]) -> "TableFile":
@@ -170,7 +172,9 @@ def from_frame(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
 
 def _typed(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
     names = _names(name, rows.collect_schema().names())
-    return from_frame(name, rows.select(pl.nth(index).alias(name) for index, name in enumerate(names) if name), folder)
+    return from_frame(
+        name, rows.select(pl.nth(index).alias(name) for index, name in enumerate(names) if name), folder
+    )
 
 
 def _in_memory(source: Any) -> pl.LazyFrame:

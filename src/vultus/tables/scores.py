@@ -15,7 +15,15 @@ from vultus.errors import InputError
 from vultus.tables.cells import ROW, Table, as_text
 from vultus.tables.grid import Grid, grids
 from vultus.tables.pairs import lfw_grid
-from vultus.tables.reader import TableFile, TableSource, column_name, from_frame, from_grid, open_table, under_header
+from vultus.tables.reader import (
+    TableFile,
+    TableSource,
+    column_name,
+    from_frame,
+    from_grid,
+    open_table,
+    under_header,
+)
 
 SUBJECTS = ("reference_subject", "probe_subject")
 _BOB_CSV = {
@@ -34,6 +42,7 @@ _HEADERLESS = {
     5: ("reference_subject", "reference", "probe_subject", "probe", "score"),
 }
 _NUMBER = re.compile(r"[+\-−]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?|nan", re.IGNORECASE)
+_MOST_MATCHERS = 50
 _MOST_HISTOGRAM_SCORES = 200_000_000
 
 
@@ -73,6 +82,38 @@ def mated(table: Table) -> pl.Series:
     return pl.repeat(None, len(table), dtype=pl.Boolean, eager=True) if truth is None else truth
 
 
+def known_truth(table: Table) -> pl.Series:
+    """Return `mated`, refusing a row that does not say."""
+    truth = mated(table)
+    if truth.has_nulls():
+        index = truth.is_null().arg_true()[0]
+        empty = next(
+            (name for name in SUBJECTS if name in table.columns and not table.text(name)[index]), "mated"
+        )
+        raise table.error(index, empty, "is empty, so it is not known whether the pair shows one person")
+    return truth
+
+
+def matcher_batches(table: TableFile, columns: Sequence[str]) -> Iterator[tuple[str, Table]]:
+    """Yield batches that each hold one matcher's rows, with its name: "" where the table gives none."""
+    seen: set[str] = set()
+    for batch in table.batches(columns):
+        if "matcher" not in batch.columns:
+            parts = [("", batch)]
+        else:
+            cells = batch.frame["matcher"]
+            alone = cells.eq_missing(cells.head(1)).all()
+            frames = [batch.frame] if alone else batch.frame.partition_by("matcher")
+            tables = (replace(batch, frame=frame) for frame in frames if frame.height)
+            parts = [
+                (replace(rows, frame=rows.frame.head(1)).text("matcher")[0] or "", rows) for rows in tables
+            ]
+        seen.update(name for name, _ in parts)
+        if len(seen) > _MOST_MATCHERS:
+            raise InputError(f"{table.name}: column matcher names more than {_MOST_MATCHERS} matchers")
+        yield from ((name, rows) for name, rows in parts if len(rows))
+
+
 def with_impostors(genuine: Path, impostors: Path, *, histogram: bool = False) -> TableFile:
     """Join pyeer's two files. In a histogram, the line n (from 0) counts the impostor scores equal to n."""
     non_mated = _last_column(impostors)
@@ -103,8 +144,12 @@ def with_true_pairs(table: TableFile, true_pairs: Path) -> TableFile:
         return rows.text("probe") + "\n" + rows.text("reference")
 
     def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for batch in table.batches(["probe", "reference", *(column for column in columns if column != "mated")]):
-            yield batch.frame.with_columns(mated=keys(batch).is_in(keys(listed).implode())).select(ROW, *columns)
+        for batch in table.batches(
+            ["probe", "reference", *(column for column in columns if column != "mated")]
+        ):
+            yield batch.frame.with_columns(mated=keys(batch).is_in(keys(listed).implode())).select(
+                ROW, *columns
+            )
 
     return replace(table, columns=list(dict.fromkeys([*table.columns, "mated"])), frames=frames)
 
@@ -183,7 +228,7 @@ def _matrix(path: Path, grid: Grid) -> TableFile | None:
         return None
     names = ["probe_subject", *(f"{column + 2}" for column in range(width - 1))]
     table = from_grid(path, grid, names, skip=rows[0] + 1).read()
-    references, probes = as_text(pl.Series(header[1:]), escaped=True).str.normalize("NFC"), table.text("probe_subject")
+    references, probes = as_text(pl.Series(header[1:]), escaped=True), table.text("probe_subject")
     across, down = np.tile(np.arange(width - 1), len(table)), np.repeat(np.arange(len(table)), width - 1)
     frame = {
         ROW: table.frame[ROW].gather(down),
