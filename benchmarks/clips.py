@@ -1,0 +1,58 @@
+"""Writing clips from frames, for benchmarks and tests."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from vultus.arrays import Pixels
+
+
+def write_clip(
+    path: Path,
+    frames: Iterable[Pixels],
+    *,
+    rate: float = 30,
+    codec: str = "libx264",
+    container: str | None = None,
+    options: dict[str, str] | None = None,
+    rotation: int = 0,
+    mirrored: bool = False,
+    pixel_aspect: Fraction | None = None,
+) -> Path:
+    """Encode RGB frames. A player turns them counter-clockwise by `rotation`, then mirrors them."""
+    with av.open(path, "w", format=container, container_options=options) as output:
+        settings = {"preset": "veryfast"} if codec == "libx264" else {}
+        stream = output.add_stream(codec, Fraction(rate), settings)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if pixel_aspect:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+        for number, pixels in enumerate(frames):
+            if not number:
+                stream.height, stream.width = pixels.shape[:2]
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
+        output.mux(stream.encode())
+    return path
+
+
+def loop_clip(source: Path, path: Path, seconds: float) -> Path:
+    """Repeat a clip, without encoding it again, until it lasts `seconds`."""
+    with av.open(path, "w") as output:
+        stream, offset = None, 0
+        while stream is None or offset * tick < seconds:
+            with av.open(source) as clip:
+                video = clip.streams.video[0]
+                stream, tick = stream or output.add_stream_from_template(video), video.time_base
+                for packet in clip.demux(video):
+                    if packet.size:
+                        packet.pts, packet.dts, packet.stream = (
+                            packet.pts + offset,
+                            packet.dts + offset,
+                            stream,
+                        )
+                        output.mux(packet)
+                offset += video.duration
+    return path
