@@ -4,12 +4,17 @@ from .errors import InputError as InputError
 from .errors import MissingExtra as MissingExtra
 from .errors import MissingModel as MissingModel
 from .errors import Refused as Refused
+from .errors import Status as Status
+from .models.pack import load_pack as load_pack
+from .tables.entry import Entry as Entry
+from .tables.entry import Eyes as Eyes
 from .workflows.aging import aging as aging
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.fuse import fuse as fuse
 from .workflows.gallery import Gallery as Gallery
+from .workflows.models import list_models as list_models
 from .workflows.quality import assess_quality as assess_quality
 from .workflows.train_attributes import train_attributes as train_attributes
 from .workflows.train_pairs import train_pairs as train_pairs

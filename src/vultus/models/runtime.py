@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from vultus.arrays import Floats
+from vultus.cores import usable_cores
 from vultus.errors import InputError
 from vultus.models.files import cache_folder, sha256_of
 from vultus.output import atomic_path
@@ -21,10 +22,6 @@ from vultus.output import atomic_path
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
 import openvino
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class Network:

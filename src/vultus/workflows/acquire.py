@@ -1,10 +1,11 @@
 """Entries to faces: the one path by which every workflow reads media."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vultus.arrays import Pixels
@@ -99,6 +100,8 @@ class Reader:
 
     def read(self, entry: Entry, progress: Progress = silent) -> Acquired:
         """Return the faces of the person that an entry shows. A bad file is an outcome, not an error."""
+        if isinstance(entry.media, Acquired):
+            return replace(entry.media, entry=replace(entry, media=entry.media.entry.media))
         try:
             try:
                 return self._still(entry, entry.media, entry.name, entry.eyes)
@@ -179,18 +182,19 @@ class Reader:
         from vultus.workflows.clips import people_in
 
         def embed(pixels: Pixels, found: Detection, time: float) -> Face:
-            return self._described(Photo(pixels), found, "video", time, crop=True)
+            return self.described(Photo(pixels), found, "video", time, crop=True)
 
         return people_in(clip, self.pack, embed, progress=progress)
 
     def _in_still(self, entry: Entry, photo: Photo, found: Detection) -> Face:
-        return self._described(
+        return self.described(
             photo, found, "sketch" if entry.kind == "sketch" else "photo", None, crop=self.crop
         )
 
-    def _described(
+    def described(
         self, photo: Photo, found: Detection, kind: Kind, time: float | None, *, crop: bool
     ) -> Face:
+        """Embed a face that has been found, and rate it."""
         face = describe(photo, found, self.pack.recogniser, kind=kind, time=time, crop=crop)
         return replace(face, quality=self.predictor.predict(face)) if self.predictor else face
 
@@ -210,25 +214,37 @@ class Reader:
         )
 
 
-def acquire(entries: Sequence[Entry], reader: Reader, *, progress: Progress = silent) -> Iterator[Acquired]:
-    """Yield each entry's outcome in order, reading on every core."""
+def acquire(
+    entries: Sequence[Entry], reader: Reader, *, scheduler: str | None = None, progress: Progress = silent
+) -> Iterator[Acquired]:
+    """Yield each entry's outcome in order, reading on every core, or on the Dask cluster at `scheduler`."""
+    return acquire_stream(entries, len(entries), reader, scheduler=scheduler, progress=progress)
+
+
+def acquire_stream(
+    entries: Iterable[Entry], total: int, reader: Reader, *, scheduler: str | None, progress: Progress
+) -> Iterator[Acquired]:
+    """`acquire`, for `total` entries that are worked out along the way."""
     abandoned = threading.Event()
 
     def within_clip(step: str, done: int, total: int) -> None:
         # Otherwise Ctrl-C would wait for the end of a long clip.
         if abandoned.is_set():
             raise CancelledError
-        if len(entries) <= _FEW_ENTRIES:
+        if total <= _FEW_ENTRIES:
             progress(step, done, total)
 
-    try:
-        for done, acquired in enumerate(
-            map_in_order(partial(reader.read, progress=within_clip), entries), start=1
-        ):
-            progress("Reading faces", done, len(entries))
-            yield acquired
-    finally:
-        abandoned.set()
+    if scheduler:
+        outcomes = map_in_order(reader.read, map(_with_absolute_path, entries), scheduler=scheduler)
+    else:
+        outcomes = map_in_order(partial(reader.read, progress=within_clip), entries, on_leaving=abandoned.set)
+    for done, acquired in enumerate(outcomes, start=1):
+        progress("Reading faces", done, total)
+        yield acquired
+
+
+def _with_absolute_path(entry: Entry) -> Entry:
+    return replace(entry, media=entry.media.absolute()) if isinstance(entry.media, Path) else entry
 
 
 def _records(entry: Entry) -> list[FaceRecord]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from vultus.models.runtime import usable_cores
+from vultus.cores import usable_cores
+from vultus.workflows.cluster import map_on_cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,8 +15,21 @@ Result = TypeVar("Result")
 _AHEAD_FOR_EACH_CORE = 32
 
 
-def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield each item's result in order, working only a little ahead of the caller."""
+def map_in_order(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    scheduler: str | None = None,
+    on_leaving: Callable[[], None] | None = None,
+) -> Iterator[Result]:
+    """Yield each item's result in order, working only a little ahead of the caller.
+
+    With `scheduler`, the address of a Dask cluster, the work is done there. `on_leaving` is called before
+    waiting for the items under way, so that it can cut them short.
+    """
+    if scheduler:
+        yield from map_on_cluster(function, items, scheduler)
+        return
     cores = usable_cores()
     pool = ThreadPoolExecutor(cores)
     pending: deque[Future[Result]] = deque()
@@ -27,4 +41,6 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         while pending:
             yield pending.popleft().result()
     finally:
+        if on_leaving:
+            on_leaving()
         pool.shutdown(cancel_futures=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,8 +12,9 @@ from PIL import Image
 from vultus.errors import InputError
 from vultus.media.source import Media
 from vultus.tables.entry import Entry
+from vultus.workflows.acquire import Acquired
 
-# Besides these: a pandas or Polars table in a manifest's form.
+# Besides these: a pandas or Polars table in a manifest's form, and what a `Reader` has read already.
 Source: TypeAlias = Media | Entry | Sequence[Media | Entry] | Any
 
 _MANIFEST_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
@@ -30,10 +32,12 @@ def read_source(source: Source) -> list[Entry]:
     return entries
 
 
-def single_entry(media: Media | Entry, name: str) -> Entry:
+def single_entry(media: Media | Entry | Acquired, name: str) -> Entry:
     """Return one photo or clip as an entry; `name` stands in where it has no path."""
     if isinstance(media, Entry):
         return media
+    if isinstance(media, Acquired):
+        return replace(media.entry, media=media)
     if isinstance(media, str | os.PathLike):
         return Entry(path_as_text(media), Path(media))
     if isinstance(media, bytes | np.ndarray | Image.Image):
@@ -43,11 +47,16 @@ def single_entry(media: Media | Entry, name: str) -> Entry:
     )
 
 
-def is_listing(source: Source) -> bool:
-    """Say whether a source lists media (a manifest, table or folder) in place of being media."""
+def is_manifest(source: Source) -> bool:
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in _MANIFEST_SUFFIXES or Path(source).is_dir()
+        return Path(source).suffix.lower() in _MANIFEST_SUFFIXES and not os.path.isdir(source)  # noqa: PTH112
     return hasattr(source, "columns")
+
+
+def is_listing(source: Source) -> bool:
+    """Say whether a source lists media (a manifest or folder) in place of being media."""
+    # Unlike Path.is_dir, this does not raise for a name that is too long.
+    return is_manifest(source) or (isinstance(source, str | os.PathLike) and os.path.isdir(source))  # noqa: PTH112
 
 
 def root_of(source: Source) -> Path:
@@ -68,7 +77,7 @@ def _entries(source: Source, position: int) -> Iterator[Entry]:
             yield from _entries(part, inner)
     elif not is_listing(source):
         yield single_entry(source, f"image {position}")
-    elif isinstance(source, str | os.PathLike) and Path(source).is_dir():
+    elif not is_manifest(source):
         yield from _folder_entries(Path(source))
     else:
         from vultus.tables.manifest import read_manifest

@@ -1,0 +1,118 @@
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from vultus.cli import app as shared
+from vultus.cli.app import Exit, app
+from vultus.cli.present import progress_bars, say, show, show_json, show_table
+from vultus.errors import Status
+
+if TYPE_CHECKING:
+    from vultus.workflows.search_results import Candidate, SearchResult
+
+
+@app.command()
+def search(
+    gallery: shared.GalleryArgument,
+    media: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="MEDIA...", help="Photos and clips of one person, or a manifest."),
+    ] = None,
+    sketch: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A drawing of them; repeatable.")
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="Search with each file by itself.")] = False,
+    all_faces: Annotated[
+        bool, typer.Option("--all-faces", help="Search for each person in each file.")
+    ] = False,
+    same_person: Annotated[
+        bool, typer.Option("--same-person", help="Use the files together even if they do not look alike.")
+    ] = False,
+    top: Annotated[int, typer.Option(help="Candidates to list.")] = 10,
+    fpir: shared.FpirOption = 0.01,
+    fusion: Annotated[
+        Literal["pooled", "max", "sum", "weighted", "highest-rank", "borda"],
+        typer.Option(help="How the files are joined. Only pooled and max give decisions."),
+    ] = "pooled",
+    within: Annotated[
+        Literal["mean", "max"],
+        typer.Option(help="How sum, weighted and the rank rules join one kind of media."),
+    ] = "mean",
+    views: Annotated[
+        Literal["suited", "all", "confidence"],
+        typer.Option(help="How a subject's front and side views are used."),
+    ] = "suited",
+    face: shared.FaceOption = None,
+    min_quality: shared.MinQualityOption = None,
+    pack: shared.PackOption = None,
+    calibration: shared.CalibrationOption = None,
+    case: shared.CaseOption = None,
+    json: shared.JsonOption = False,
+) -> None:
+    """Find who a person is, or that they are unknown."""
+    from vultus.workflows.gallery import Gallery
+
+    statuses: Counter[bool] = Counter()
+    piece_refused = False
+    with Gallery(gallery, pack=pack, calibration=calibration) as opened, progress_bars() as progress:
+        for result in opened.search_each(
+            media or [],
+            sketch=sketch or [],
+            each=each,
+            all_faces=all_faces,
+            same_person=same_person,
+            top=top,
+            fpir=fpir,
+            fusion=fusion,
+            within=within,
+            views=views,
+            face=face,
+            min_quality=min_quality,
+            case=case,
+            progress=progress,
+        ):
+            statuses[result.status is Status.OK] += 1
+            piece_refused |= any(piece.status is not Status.OK for piece in result.pieces)
+            if json:
+                show_json(result)
+            elif result.status is Status.OK:
+                _show(result)
+            for piece in result.pieces:
+                if piece.status is not Status.OK:
+                    say(f"{piece.status}: {piece.message}")
+            if result.status is Status.SEVERAL_PEOPLE:
+                say(f"{result.status}: {result.message}")
+    if statuses == {False: 1}:
+        raise typer.Exit(Exit.UNUSABLE)
+    if statuses[False] or piece_refused:
+        raise typer.Exit(Exit.SOME_REFUSED)
+
+
+def _show(result: "SearchResult") -> None:
+    probe = ", ".join(result.probe) + (f", face {result.face}" if result.face else "")
+    verdict = (
+        "no decision" if result.threshold is None else f"match: {result.match}" if result.match else "unknown"
+    )
+    show(f"{probe} -> {verdict} ({result.subjects:,} subjects)")
+    if result.message:
+        show(f"Note: {result.message}")
+    if not result.candidates:
+        return
+    pieces = [Path(evidence.path).name for evidence in result.candidates[0].evidence[:4]]
+    show_table(
+        ("Rank", "Subject", "Score", "A stranger scores so high in", "", *pieces),
+        map(_row, result.candidates),
+    )
+    if pieces:
+        show("Under each file: its score alone, and what it added to the whole.\n")
+
+
+def _row(candidate: "Candidate") -> list[object]:
+    from vultus.matching.strength import one_in
+
+    strength = "" if candidate.fpir is None else f"{one_in(candidate.fpir)} searches"
+    marks = ", ".join(["match"] * bool(candidate.match) + ["extrapolated"] * bool(candidate.extrapolated))
+    evidence = [f"{piece.score:.2f} ({piece.added:+.2f})" for piece in candidate.evidence[:4]]
+    return [candidate.rank, candidate.subject, f"{candidate.score:.3f}", strength, marks, *evidence]

@@ -1,0 +1,76 @@
+"""The ways in which `compare` can score a pair of entries."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+import polars as pl
+
+from vultus.arrays import Floats, Integers
+from vultus.matching.calibration import Calibration
+from vultus.matching.collections import Collection
+from vultus.matching.templates import Templates
+from vultus.workflows.acquire import Acquired
+
+# Listed pairs are scored in pieces of about this many values.
+_VALUES_AT_ONCE = 2**22
+
+
+class Scale(Protocol):
+    """What a matcher's scores mean."""
+
+    @property
+    def calibrated(self) -> bool: ...
+    def threshold(self, fmr: float) -> float: ...
+    def fmr(self, scores: Floats) -> Floats: ...
+    def log10_lr(self, scores: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Matcher:
+    """`scores` takes two arrays of entries' positions, and gives NaN where a face was not acquired."""
+
+    MEASURES: ClassVar = ("quality", "yaw", "eye_distance")
+
+    name: str
+    scale: Scale
+    scores: Callable[[Integers, Integers], Floats]
+    measures: Sequence[pl.Series]
+
+
+def measures_of(read: Sequence[Acquired]) -> list[pl.Series]:
+    """Return what was measured of each entry's best face."""
+    best = [max(one.faces, key=lambda face: face.quality or 0, default=None) for one in read]
+    return [
+        pl.Series(name, [face and getattr(face, name) for face in best], pl.Float32).round(1)
+        for name in Matcher.MEASURES
+    ]
+
+
+def pack_matcher(pack_name: str, calibration: Calibration, read: Sequence[Acquired]) -> Matcher:
+    each = [Collection.of([one.faces]).pooled(calibration) for one in read if one.faces]
+    vectors = np.vstack([one.vectors for one in each]) if each else np.zeros((0, 1), np.float32)
+    templates = Templates(vectors, np.array([one.terms[0] for one in each], np.float32))
+    return template_matcher(f"{pack_name}/{calibration.name}", calibration, templates, read)
+
+
+def template_matcher(name: str, scale: Scale, acquired: Templates, read: Sequence[Acquired]) -> Matcher:
+    """Return the matcher of templates that belong, in order, to those of `read` that have faces."""
+    present = np.array([bool(one.faces) for one in read])
+    width = acquired.vectors.shape[1]
+    templates = Templates(np.zeros((len(read), width), np.float32), np.full(len(read), np.nan, np.float32))
+    templates.vectors[present], templates.terms[present] = acquired.vectors, acquired.terms
+
+    def scores(first: Integers, second: Integers) -> Floats:
+        rows, columns = slice(first.min(), first.max() + 1), slice(second.min(), second.max() + 1)
+        # A block of all pairs nearly fills its rectangle, for which one matrix product is far quicker.
+        if (rows.stop - rows.start) * (columns.stop - columns.start) <= 4 * len(first):
+            return templates[rows].against(templates[columns])[first - rows.start, second - columns.start]
+        step = _VALUES_AT_ONCE // width
+        pieces = (slice(start, start + step) for start in range(0, len(first), step))
+        return np.concatenate(
+            [templates[first[piece]].paired_with(templates[second[piece]]) for piece in pieces]
+        )
+
+    return Matcher(name, scale, scores, measures_of(read))

@@ -1,0 +1,113 @@
+"""Who is this? Media to probes, and probes to candidates."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TypedDict, Unpack
+
+import numpy as np
+
+from vultus.arrays import Floats
+from vultus.errors import InputError
+from vultus.face.choosing import parse_face_choice
+from vultus.matching.collections import Collection, Fusion, Rule, Views, Within
+from vultus.matching.pooling import Sightings
+from vultus.matching.strength import DEFAULT_FPIR
+from vultus.progress import Progress, silent
+from vultus.tables.entry import Entry
+from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.parallel import map_in_order
+from vultus.workflows.probes import Probe, group_entries, make_probe, one_group
+from vultus.workflows.ranking import Query, search_probes
+from vultus.workflows.search_results import SearchResult
+from vultus.workflows.session import Bound
+from vultus.workflows.sources import Source
+
+
+class SearchOptions(TypedDict, total=False):
+    """The options of `vultus search`, under the same names."""
+
+    sketch: Source
+    top: int
+    fpir: float
+    face: str | int | None
+    min_quality: float | None
+    same_person: bool
+    fusion: Fusion
+    within: Within
+    views: Views
+    actor: str | None
+    case: str | None
+    progress: Progress
+
+
+def search_one(gallery: Bound, media: Source, **options: Unpack[SearchOptions]) -> SearchResult:
+    probes = _probes(gallery, [one_group(media, options.get("sketch", ()))], options)
+    return next(search_probes(gallery, probes, _query(options)))
+
+
+def search_each(
+    gallery: Bound, media: Source, *, each: bool, all_faces: bool, **options: Unpack[SearchOptions]
+) -> Iterator[SearchResult]:
+    groups = group_entries(media, options.get("sketch", ()), each=each or all_faces)
+    if all_faces and options.get("face") is not None:
+        raise InputError("give --face or --all-faces, not both")
+    probes = (_everyone if all_faces else _probes)(gallery, groups, options)
+    return search_probes(gallery, probes, _query(options))
+
+
+def search_embeddings(
+    gallery: Bound, embeddings: Floats, **options: Unpack[SearchOptions]
+) -> list[SearchResult]:
+    rows = np.atleast_2d(np.asarray(embeddings, np.float32))
+    if rows.shape[1:] != (gallery.state.pack.dimension,) or not (
+        np.isfinite(rows).all() and rows.any(axis=1).all()
+    ):
+        raise InputError(
+            f"embeddings must be rows of {gallery.state.pack.dimension} finite numbers, not all zero"
+        )
+    unknown, first = Sightings(rows[:1], np.full(1, np.nan), np.zeros(1), np.zeros(1, bool)), np.zeros(1, int)
+    probes = (
+        Probe(
+            (),
+            collection=Collection(
+                Sightings(row, unknown.quality, unknown.yaw, unknown.sketch), first, ("photo",)
+            ),
+        )
+        for row in rows[:, None]
+    )
+    return list(search_probes(gallery, probes, _query(options)))
+
+
+def _query(options: SearchOptions) -> Query:
+    usual = Rule()
+    return Query(
+        top=options.get("top", 10),
+        fpir=options.get("fpir", DEFAULT_FPIR),
+        rule=Rule(
+            options.get("fusion", usual.fusion),
+            options.get("within", usual.within),
+            options.get("views", usual.views),
+        ),
+        actor=options.get("actor"),
+        case=options.get("case"),
+    )
+
+
+def _reader(gallery: Bound, options: SearchOptions) -> Reader:
+    return Reader(gallery.pack, parse_face_choice(options.get("face")), options.get("min_quality"))
+
+
+def _probes(gallery: Bound, groups: Sequence[Sequence[Entry]], options: SearchOptions) -> Iterator[Probe]:
+    entries = list(itertools.chain(*groups))
+    read = acquire(entries, _reader(gallery, options), progress=options.get("progress", silent))
+    for group in groups:
+        pieces = list(itertools.islice(read, len(group)))
+        yield make_probe(pieces, gallery.calibration, same_person=options.get("same_person", False))
+
+
+def _everyone(gallery: Bound, groups: Sequence[Sequence[Entry]], options: SearchOptions) -> Iterator[Probe]:
+    read = map_in_order(_reader(gallery, options).read_everyone, itertools.chain(*groups))
+    for done, people in enumerate(read, start=1):
+        options.get("progress", silent)("Reading faces", done, len(groups))
+        for number, person in enumerate(people, start=1):
+            yield make_probe([person], gallery.calibration, face=number if person.faces else None)

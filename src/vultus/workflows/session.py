@@ -1,0 +1,82 @@
+"""A gallery together with the pack and calibration that go with it."""
+
+import threading
+from dataclasses import dataclass
+
+from vultus.errors import GalleryError, InputError
+from vultus.gallery import queries
+from vultus.gallery.records import State
+from vultus.gallery.store import Location, Store
+from vultus.matching.calibration import Calibration, CalibrationChoice, load_calibration
+from vultus.models.pack import Pack, PackChoice, load_pack
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """What one operation works with. `state` is the gallery when the operation began."""
+
+    store: Store
+    state: State
+    pack: Pack
+    calibration: Calibration
+
+
+class Session:
+    """Opens the gallery on first use, and follows another process's change of its pack or calibration."""
+
+    def __init__(
+        self, location: Location, pack: PackChoice = None, calibration: CalibrationChoice = None
+    ) -> None:
+        self._location = location
+        self._asked_pack = None if pack is None else load_pack(pack)
+        self._asked_calibration = calibration
+        self._store: Store | None = None
+        self._bound: Bound | None = None
+        self._lock = threading.RLock()
+
+    def store(self, *, create: bool = False) -> Store:
+        with self._lock:
+            if self._store is None:
+                pack = self._asked_pack
+                if create and not Store.exists(self._location):
+                    pack = self._asked_pack = pack or load_pack()
+                    # A missing model or a wrong calibration must not leave an empty gallery behind.
+                    pack.detector.load()
+                    pack.recogniser.load()
+                    load_calibration(pack, self._asked_calibration)
+                    self._store = Store.open_or_create(self._location, pack.identity)
+                else:
+                    self._store = Store.open(self._location, pack=pack.identity if pack else None)
+            return self._store
+
+    def bound(self, *, create: bool = False) -> Bound:
+        store = self.store(create=create)
+        state = store.state()
+        with self._lock:
+            last = self._bound
+            if last and (last.state.pack, last.state.calibration_id) == (state.pack, state.calibration_id):
+                return Bound(store, state, last.pack, last.calibration)
+            pack = self._pack_of(store, state)
+            chosen = self._asked_calibration
+            if chosen is None and (own := store.calibration()):
+                chosen = Calibration.from_bytes(own)
+            self._bound = Bound(store, state, pack, load_calibration(pack, chosen))
+            return self._bound
+
+    def close(self) -> None:
+        with self._lock:
+            if self._store:
+                self._store.close()
+            self._store = self._bound = None
+
+    def _pack_of(self, store: Store, state: State) -> Pack:
+        if self._asked_pack and self._asked_pack.fingerprint == state.pack.fingerprint:
+            return self._asked_pack
+        try:
+            pack = load_pack(state.pack.location)
+        except InputError as error:
+            raise GalleryError(
+                f"{store.name}: its pack has moved; give its folder with --pack ({error})"
+            ) from error
+        queries.require_pack(store.name, state, pack.fingerprint)
+        return pack
