@@ -100,4 +100,4 @@ def _fgnet(bench):
         aging_text.stratum_rows(found, 0),
         aging_text.impostor_rows(found, found.impostors),
     ):
-        bench.table(f"FG-NET. {rows.title}", rows.headers, rows.cells)
+        bench.table(f"FG-NET. {rows.title}", rows.headers, rows.rows)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import accumulate
 
-from vultus.evaluation.longitudinal.answers import Answer, Stratum, Threshold
+import polars as pl
+
+from vultus.evaluation.longitudinal.answers import FEWEST_SUBJECTS, Answer, Stratum, Threshold
 from vultus.evaluation.longitudinal.comparison import ModelFit
 from vultus.evaluation.longitudinal.histories import describe
 from vultus.evaluation.longitudinal.impostors import ImpostorAging, Slope
@@ -12,6 +14,7 @@ from vultus.evaluation.longitudinal.outliers import SURPRISING
 from vultus.evaluation.longitudinal.resampling import Interval
 from vultus.evaluation.longitudinal.study import Study
 from vultus.reports.page import number, percent
+from vultus.reports.text_table import TextTable
 
 _SOURCES = {
     "table": "from the non-mated scores",
@@ -19,15 +22,7 @@ _SOURCES = {
     "given": "as given",
 }
 _MARKS = {"beyond_observed": "*", "before_observed": "*"}
-_FEWEST_TO_COMPARE = 30
-
-
-@dataclass(frozen=True)
-class Rows:
-    title: str
-    headers: Sequence[str]
-    cells: Sequence[Sequence[str]]
-    note: str = ""
+_CHILD = 13
 
 
 def setting(at: Answer | Threshold) -> str:
@@ -36,15 +31,20 @@ def setting(at: Answer | Threshold) -> str:
 
 
 def headlines(study: Study) -> list[str]:
-    """Return the answer for each threshold and share."""
-    return [_headline(answer, study.years_observed) for answer in study.answers]
+    """Return the answer for each threshold and share, but say only once that a threshold is out of reach."""
+    said: dict[tuple[str, float], str] = {}
+    for answer in study.answers:
+        key = (setting(answer), answer.share if answer.years else 0)
+        said.setdefault(key, _headline(answer, study.years_observed))
+    return list(said.values())
 
 
 def _headline(answer: Answer, seen: Interval) -> str:
     at, share = f"At {setting(answer)}", percent(answer.share)
     span = f" (95% interval {_span(answer.interval)})" if answer.interval and answer.interval[1] else ""
     if answer.status == "not_reached":
-        return f"{at}, fewer than {share} of people verify from the start: 0 years{span}."
+        start = f"from the start ({percent(answer.share_at_start)} by the model)"
+        return f"{at}, fewer than {share} of people verify {start}: 0 years{span}."
     if answer.status == "never":
         return (
             f"{at}, {share} of people still verify for all {seen[1]:.1f} years observed, with no end{span}."
@@ -61,14 +61,59 @@ def findings(study: Study) -> list[str]:
     """Return what else an issuer should know before acting on the answer."""
     intercept, slope = study.trend.fixed[0] * study.scale.deviation
     said = [
+        *study.notes,
         f"The mean genuine score starts at {number(study.scale.mean + intercept)} and "
         f"{'falls' if slope < 0 else 'rises'} by {number(abs(slope), 2)} a year.",
+        *_children(study),
+        *_bend(study),
         *_misfit(study),
         *_contrasts(study),
     ]
     if study.impostors:
-        said.append(_impostor_finding(study.impostors, study.scale.deviation))
-    return [*said, *study.notes]
+        said += [
+            _impostor_finding(study.impostors, study.scale.deviation),
+            *_look_alikes(study, study.impostors),
+        ]
+    return said
+
+
+def _children(study: Study) -> Iterator[str]:
+    if "reference_age" in study.genuine.columns:
+        young = study.genuine.filter(pl.col("reference_age") < _CHILD)["subject"].n_unique()
+        if young > study.subjects / 20:
+            yield (
+                f"{young:,} of the {study.subjects:,} people were under {_CHILD} in their reference photo, "
+                "and children's faces change fastest. For adults alone, give --min-age 18."
+            )
+
+
+def _bend(study: Study) -> Iterator[str]:
+    fit = study.models.get("PW")
+    if fit and fit.likelihood_ratio and fit.likelihood_ratio.p_value < 0.01:
+        slopes = list(accumulate(list(fit.fixed.values())[1:]))
+        knot = list(fit.fixed)[-1].rpartition("_")[2]
+        first, last = (number(study.scale.deviation * slope, 2) for slope in (slopes[0], slopes[-1]))
+        yield (
+            f"The trend is not straight, so the years are rough: the change a year is {first} at first "
+            f"and {last} after year {knot} (model PW)."
+        )
+
+
+def _look_alikes(study: Study, impostors: ImpostorAging) -> Iterator[str]:
+    """Name the ages with the highest FMR, if it rests on ten false matches and is thrice the overall rate."""
+    for index, threshold in enumerate(study.thresholds):
+        overall = sum(cell.false_matches[index] for cell in impostors.cells) / impostors.pairs
+        rates = {
+            cell: cell.false_matches[index] / cell.pairs
+            for cell in impostors.cells
+            if cell.false_matches[index] >= 10
+        }
+        if rates and rates[worst := max(rates, key=rates.__getitem__)] >= 3 * overall:
+            yield (
+                f"At {setting(threshold)}, {percent(rates[worst])} of pairs of different people aged "
+                f"{worst.age} and {worst.gap} years apart are accepted, against {percent(overall)} overall."
+            )
+            return
 
 
 def _misfit(study: Study) -> Iterator[str]:
@@ -90,7 +135,7 @@ def _misfit(study: Study) -> Iterator[str]:
 def _contrasts(study: Study) -> Iterator[str]:
     """Name the kinds of people with the lowest and highest counted share, if 5 points or more apart."""
     for column in dict.fromkeys(stratum.column for stratum in study.strata if study.thresholds):
-        kinds = [kind for kind in study.strata if kind.column == column and kind.scores >= _FEWEST_TO_COMPARE]
+        kinds = [kind for kind in study.strata if kind.column == column and kind.subjects >= FEWEST_SUBJECTS]
         kinds.sort(key=lambda kind: kind.passing[0])
         if kinds and kinds[-1].passing[0] - kinds[0].passing[0] >= 0.05:
             low, high = (f"{percent(kind.passing[0])} for {kind.level}" for kind in (kinds[0], kinds[-1]))
@@ -151,8 +196,8 @@ def _p_value(p: float) -> str:
     return "<0.0001" if p < 1e-4 else number(p, 2)
 
 
-def answer_rows(study: Study) -> Rows:
-    return Rows(
+def answer_rows(study: Study) -> TextTable:
+    return TextTable(
         "Years until fewer than a share of people verify",
         ["Setting", "Share", "Years (95% interval)", "Trends only", "Dissertation's band"],
         [
@@ -164,6 +209,7 @@ def answer_rows(study: Study) -> Rows:
                 _years(each.paper_years),
             ]
             for each in study.answers
+            if each.trend_years
         ],
         "Plan by the first figure, which is about a person's next comparison. The last two are about "
         "people's trends and ignore the scatter from photo to photo." + _extrapolation_note(study.answers),
@@ -174,7 +220,7 @@ def _extrapolation_note(answers: Sequence[Answer]) -> str:
     return " * Outside the years observed." if any(answer.status in _MARKS for answer in answers) else ""
 
 
-def stratum_rows(study: Study, index: int) -> Rows:
+def stratum_rows(study: Study, index: int) -> TextTable:
     """Return each kind of person's answers at one threshold."""
     threshold = study.thresholds[index]
 
@@ -194,7 +240,7 @@ def stratum_rows(study: Study, index: int) -> Rows:
             kind.problem or "singular" * kind.singular,
         ]
 
-    return Rows(
+    return TextTable(
         f"Years for each kind of person, at {setting(threshold)}",
         [
             "Who",
@@ -211,8 +257,8 @@ def stratum_rows(study: Study, index: int) -> Rows:
     )
 
 
-def period_rows(study: Study) -> Rows:
-    return Rows(
+def period_rows(study: Study) -> TextTable:
+    return TextTable(
         "Share of genuine scores that pass, by years since the reference",
         ["Years", "Scores", "People", *(f"At {setting(each)}: counted (model)" for each in study.thresholds)],
         [
@@ -230,7 +276,7 @@ def period_rows(study: Study) -> Rows:
     )
 
 
-def model_rows(study: Study) -> Rows:
+def model_rows(study: Study) -> TextTable:
     def row(name: str, fit: ModelFit) -> list[str]:
         test = fit.likelihood_ratio
         flags = [
@@ -252,7 +298,7 @@ def model_rows(study: Study) -> Rows:
     for name, cause in study.skipped.items():
         skipped.setdefault(cause, []).append(name)
     uneven = len({fit.left_out for fit in study.models.values()}) > 1
-    return Rows(
+    return TextTable(
         "Models",
         ["Model", "Parameters", "Deviance", "AIC", "BIC", "ICC", "Pseudo-R²", "Test against: p", "Fit"],
         [row(name, fit) for name, fit in study.models.items()],
@@ -262,7 +308,7 @@ def model_rows(study: Study) -> Rows:
     )
 
 
-def coefficient_rows(name: str, fit: ModelFit) -> Rows:
+def coefficient_rows(name: str, fit: ModelFit) -> TextTable:
     resampled = fit.bootstrap
 
     def row(term: str, value: float, error: float | None, interval: Interval | None) -> list[str]:
@@ -270,19 +316,29 @@ def coefficient_rows(name: str, fit: ModelFit) -> Rows:
         return [term, f"{value:.4g}", "" if error is None else f"{error:.3g}", *ends]
 
     cells = [
-        row(term, value, fit.standard_errors[term], resampled and resampled.fixed[term])
+        row(term, value, fit.standard_errors[term], resampled.fixed[term] if resampled else None)
         for term, value in fit.fixed.items()
     ]
     for a, one in enumerate(fit.random_terms):
         for b, other in enumerate(fit.random_terms[: a + 1]):
             term = f"variance of {one}" if a == b else f"covariance of {other}, {one}"
             cells.append(
-                row(term, fit.random_covariance[a][b], None, resampled and resampled.random_covariance[a][b])
+                row(
+                    term,
+                    fit.random_covariance[a][b],
+                    None,
+                    resampled.random_covariance[a][b] if resampled else None,
+                )
             )
     cells.append(
-        row("residual variance", fit.residual_variance, None, resampled and resampled.residual_variance)
+        row(
+            "residual variance",
+            fit.residual_variance,
+            None,
+            resampled.residual_variance if resampled else None,
+        )
     )
-    return Rows(
+    return TextTable(
         f"Model {name}: {fit.formula}",
         [
             "Term",
@@ -294,9 +350,9 @@ def coefficient_rows(name: str, fit: ModelFit) -> Rows:
     )
 
 
-def outlier_rows(study: Study, most: int) -> Rows:
+def outlier_rows(study: Study, most: int) -> TextTable:
     named = any(outlier.worst_probe for outlier in study.outliers)
-    return Rows(
+    return TextTable(
         "People with outlying trends",
         ["Subject", "Scores", "Side", "Start", "Change a year", "p", *["Reference", "Worst photo"] * named],
         [
@@ -318,7 +374,7 @@ def outlier_rows(study: Study, most: int) -> Rows:
     )
 
 
-def impostor_rows(study: Study, impostors: ImpostorAging) -> Rows:
+def impostor_rows(study: Study, impostors: ImpostorAging) -> TextTable:
     """Return the younger age against the age gap: mean scores, with the FMR at the first threshold."""
     gaps = sorted(
         {cell.gap for cell in impostors.cells}, key=lambda gap: int(gap.rstrip("+").partition("–")[0])
@@ -326,15 +382,15 @@ def impostor_rows(study: Study, impostors: ImpostorAging) -> Rows:
     grid: dict[str, dict[str, str]] = {}
     for cell in impostors.cells:
         said = f"{study.scale.mean + study.scale.deviation * cell.mean:.3g}"
-        if study.thresholds:
+        if study.thresholds and (cell.false_matches[0] >= 3 or cell.pairs >= 300):
             # Fewer than three events do not show a rate.
-            rate = min(1, max(cell.false_matches[0], 3) / cell.pairs)
+            rate = max(cell.false_matches[0], 3) / cell.pairs
             said += f" ({'<' * (cell.false_matches[0] < 3)}{number(100 * rate, 2)}%)"
         grid.setdefault(cell.age, {})[cell.gap] = said
     rates = (
         f", and in brackets the share accepted at {setting(study.thresholds[0])}" if study.thresholds else ""
     )
-    return Rows(
+    return TextTable(
         "Different people, by the younger one's age and the gap between their ages",
         ["Age", *(f"Gap {gap}" for gap in gaps)],
         [[age, *(row.get(gap, "") for gap in gaps)] for age, row in grid.items()],

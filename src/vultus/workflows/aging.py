@@ -13,15 +13,15 @@ from vultus.evaluation.longitudinal.formula import variables
 from vultus.evaluation.longitudinal.histories import Histories, read_histories, stem
 from vultus.evaluation.longitudinal.resampling import Resampling
 from vultus.evaluation.longitudinal.study import Plan, Scale, Study, study
-from vultus.evaluation.rates import threshold_at_fmr
+from vultus.evaluation.rates import ErrorCurve, require_polarity, threshold_at_fmr
 from vultus.progress import Progress, silent
 from vultus.tables.reader import TableFile, TableSource, column_name, open_table
 from vultus.tables.scores import open_scores
 
 if TYPE_CHECKING:
-    from vultus.matching.calibration import Calibration
-    from vultus.models.pack import Pack
-    from vultus.workflows.compare import Refusal
+    from vultus.matching.calibration import Calibration, CalibrationChoice
+    from vultus.models.pack import PackChoice
+    from vultus.workflows.probes import Piece
 
 RATES = (1e-4, 1e-3)
 SHARES = (0.99, 0.95)
@@ -34,7 +34,7 @@ _Item = TypeVar("_Item", str, float)
 class Aging(Study):
     """A study, and the photos of its manifest that gave no face."""
 
-    refused: tuple["Refusal", ...] = ()
+    refused: tuple["Piece", ...] = ()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the study as one self-contained HTML page."""
@@ -52,6 +52,7 @@ def aging(
     quality: str | Sequence[str] = (),
     knots: float | Sequence[float] = (),
     by: str | Sequence[str] = (),
+    min_age: float = 0,
     fmr: float | Sequence[float] = RATES,
     share: float | Sequence[float] = SHARES,
     threshold: float | Sequence[float] = (),
@@ -59,10 +60,10 @@ def aging(
     bootstrap: int = 1000,
     seed: int = 0,
     raw: bool = False,
-    distance: bool = False,
+    distances: bool = False,
     matcher: str | None = None,
-    pack: "str | os.PathLike[str] | Pack | None" = None,
-    calibration: "str | os.PathLike[str] | Calibration | None" = None,
+    pack: "PackChoice" = None,
+    calibration: "CalibrationChoice" = None,
     face: str | int | None = None,
     progress: Progress = silent,
 ) -> Aging:
@@ -72,6 +73,8 @@ def aging(
     `compare`, or a manifest with subjects and ages or dates. Without `models`, every model that the columns
     allow is fitted. `formula` adds models written as for lme4; its terms are evaluated as Python, so never
     pass on a stranger's.
+
+    With `min_age`, each subject's reference is the youngest photo from that age on.
 
     `threshold`, in the table's units, replaces `fmr`. Otherwise thresholds come from the table's non-mated
     scores where those can show the rate, and else from the calibration of the pack that made the scores.
@@ -87,25 +90,31 @@ def aging(
         by=tuple(map(column_name, _each(by))),
     )
     rates, shares, given = _each(fmr), _each(share), _each(threshold)
-    _check(rates, shares, [*given, *plan.knots], bootstrap, seed)
+    _check(rates, shares, [*given, *plan.knots, min_age], bootstrap, seed)
     if threshold_from not in (None, "table", "calibration"):
         raise InputError(f"thresholds come from 'table' or 'calibration', not {threshold_from!r}")
 
-    refused: tuple[Refusal, ...] = ()
+    refused: tuple[Piece, ...] = ()
     table = _open(source)
-    if table is None:
+    if "score" not in table.columns:
         from vultus.workflows.aging_photos import compare_over_time
 
         table, refused = compare_over_time(
-            source, pack=pack, calibration=calibration, face=face, seed=seed, progress=progress
+            source,
+            table.name,
+            min_age=min_age,
+            pack=pack,
+            calibration=calibration,
+            face=face,
+            progress=progress,
         )
     columns = [*plan.quality, *plan.by, *(name.lower() for text in plan.formulas for name in variables(text))]
-    histories = read_histories(table, columns=columns, matcher=matcher)
-    _check_direction(histories, distance)
-    scale = Scale.of(histories, raw=raw, distance=distance)
+    histories = read_histories(table, columns=columns, matcher=matcher, min_age=min_age)
+    _check_direction(histories, distances)
+    scale = Scale.of(histories, raw=raw, distances=distances)
 
     found = [scale.threshold(None, score, "given") for score in given]
-    notes = []
+    notes: list[str] = []
     if not given:
         shown = (
             []
@@ -142,37 +151,34 @@ def _check(
     if not shares or not all(0.5 <= share < 1 for share in shares):
         raise InputError("a share of people is a fraction from 0.5 to below 1, such as 0.99")
     if not all(map(math.isfinite, others)):
-        raise InputError("thresholds and knots must be finite numbers")
+        raise InputError("thresholds, knots and ages must be finite numbers")
     if not 0 <= bootstrap <= MAX_BOOTSTRAP or seed < 0:
         raise InputError(
             f"the bootstrap takes from 0 to {MAX_BOOTSTRAP:,} samples, and a seed that is not negative"
         )
 
 
-def _open(source: TableSource) -> TableFile | None:
-    """Return the source as a table of scores, or None if it is a manifest."""
+def _open(source: TableSource) -> TableFile:
+    """Open a table of scores, or a manifest."""
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         raise InputError(f"{source}: a folder gives no ages or dates: list its photos in a manifest")
     try:
         return open_scores(source)
     except InputError:
-        columns = open_table(source, known=("path", "score", "subject")).columns
-        if "path" in columns and "score" not in columns:
-            return None
+        table = open_table(source, known=("path", "score", "subject"))
+        if "path" in table.columns:
+            return table
         raise
 
 
-def _check_direction(histories: Histories, distance: bool) -> None:
-    if (
-        len(histories.non_mated)
-        and (histories.genuine["score"].to_numpy().mean() < histories.non_mated.mean()) != distance
-    ):
-        side, advice = (
-            ("above", "leave out --distance")
-            if distance
-            else ("below", "if they are distances, give --distance")
-        )
-        raise InputError(f"{histories.name}: its mated scores lie {side} its non-mated ones: {advice}")
+def _check_direction(histories: Histories, distances: bool) -> None:
+    if len(histories.non_mated):
+        sign = -1 if distances else 1
+        curve = ErrorCurve.of(sign * histories.genuine["score"].to_numpy(), sign * histories.non_mated)
+        try:
+            require_polarity(curve, distances=distances)
+        except InputError as error:
+            raise InputError(f"{histories.name}: {error}") from error
 
 
 def _thresholds(

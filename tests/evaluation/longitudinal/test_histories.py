@@ -61,6 +61,20 @@ def test_elapsed_time_alone_shows_the_youngest_photo():
     assert found.genuine["elapsed"].to_list() == [3, 7, 0, 4, 10]
 
 
+def test_negative_elapsed_time_is_turned_round_only_where_the_ages_agree():
+    signed = pairs().with_columns(elapsed=pl.col("probe_age") - pl.col("reference_age"))
+    assert read(signed).genuine.equals(read(pairs()).genuine)
+    with pytest.raises(InputError, match="makes elapsed time negative"):
+        read(signed.with_columns(-pl.col("elapsed").abs()))
+
+
+def test_a_minimum_age_moves_the_reference():
+    found = read(pairs(), min_age=5)
+    assert found.genuine.filter(subject="a").select("reference", "probe").rows() == [("a5", "a9")]
+    assert found.left_out["a photo taken before age 5"] == 2
+    assert len(found.impostors) == 8
+
+
 def test_the_next_youngest_serves_where_the_youngest_gave_no_face():
     failed = (pl.col("reference") == "a2") | (pl.col("probe") == "a2")
     found = read(pairs().with_columns(score=pl.when(~failed).then("score")))
@@ -103,7 +117,7 @@ def test_one_matcher_of_several_must_be_chosen():
     [
         (
             "subject,score,elapsed\n1,0.5,2\n1,0.4,-3\n",
-            "row 3, column elapsed: '-3' is a negative elapsed time",
+            "row 3, column elapsed: '-3' makes elapsed time negative",
         ),
         (
             "subject,score,reference_age,probe_age\n1,0.5,20,18\n",

@@ -97,7 +97,7 @@ def test_standardising_and_distances_leave_the_years_alone(scores):
     assert (standardised.genuine["score"].mean(), standardised.genuine["score"].std()) == pytest.approx(
         (0, 1)
     )
-    turned = quick(scores.with_columns(-pl.col("score")), threshold=2, distance=True)
+    turned = quick(scores.with_columns(-pl.col("score")), threshold=2, distances=True)
     assert turned.answers[0].years == pytest.approx(expected)
     assert turned.periods[-1].observed == standardised.periods[-1].observed
 
@@ -198,9 +198,9 @@ def test_thresholds_come_from_the_non_mated_scores_that_can_show_the_rate(scores
         sum(cell.false_matches[0] for cell in found.impostors.cells) == (non_mated >= threshold.score).sum()
     )
     assert "No years are given at FMR 0.01%: that takes 30,000 non-mated scores" in found.notes[0]
-    with pytest.raises(vultus.InputError, match="give --distance"):
+    with pytest.raises(vultus.InputError, match="give --distances"):
         quick(table.with_columns(-pl.col("score")))
-    assert quick(table.with_columns(-pl.col("score")), distance=True).thresholds[0].score == -threshold.score
+    assert quick(table.with_columns(-pl.col("score")), distances=True).thresholds[0].score == -threshold.score
 
 
 def test_impostor_intervals_allow_for_people_who_resemble_everyone(scores):

@@ -16,7 +16,8 @@ from vultus.cli.app import (
     SeedOption,
     app,
 )
-from vultus.cli.present import progress_bars, say, show, show_json, show_table
+from vultus.cli.present import progress_bars, say, show, show_json
+from vultus.cli.reporting import check_output, show_text_table
 
 if TYPE_CHECKING:
     from vultus.workflows.aging import Aging
@@ -57,6 +58,9 @@ def aging(
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Also answer for each level of this column.")
     ] = None,
+    min_age: Annotated[
+        float, typer.Option(metavar="YEARS", min=0, help="Leave out photos taken before this age.")
+    ] = 0,
     fmr: Annotated[
         list[float] | None, typer.Option(metavar="RATE", help="Repeatable. Default: 1e-4 and 1e-3.")
     ] = None,
@@ -78,7 +82,7 @@ def aging(
     ] = 1000,
     seed: SeedOption = 0,
     raw: Annotated[bool, typer.Option("--raw", help="Do not standardise the scores.")] = False,
-    distance: Annotated[bool, typer.Option("--distance", help="A lower score is more alike.")] = False,
+    distances: Annotated[bool, typer.Option("--distances", help="A lower score is more alike.")] = False,
     matcher: Annotated[
         str | None, typer.Option(metavar="NAME", help="The one to study, in a table of several.")
     ] = None,
@@ -93,6 +97,7 @@ def aging(
 
     if context.args and not quality:
         context.fail(f"Got unexpected extra argument ({context.args[0]})")
+    check_output(report, [scores, calibration])
     with progress_bars() as progress:
         result = workflow.aging(
             scores,
@@ -101,6 +106,7 @@ def aging(
             quality=[*(quality or ()), *context.args],
             knots=knot or (),
             by=by or (),
+            min_age=min_age,
             fmr=fmr or workflow.RATES,
             share=share or workflow.SHARES,
             threshold=threshold or (),
@@ -108,7 +114,7 @@ def aging(
             bootstrap=bootstrap,
             seed=seed,
             raw=raw,
-            distance=distance,
+            distances=distances,
             matcher=matcher,
             pack=pack,
             calibration=calibration,
@@ -119,10 +125,11 @@ def aging(
         show_json(result)
     else:
         _show(result, coefficients=bool(model or formula))
-    for refusal in result.refused:
-        say(refusal.message)
+    for piece in result.refused:
+        say(f"{piece.status}: {piece.message}")
     if report:
         result.save(report)
+        say(f"Wrote {report}")
     if result.refused:
         raise typer.Exit(Exit.SOME_REFUSED)
 
@@ -147,7 +154,5 @@ def _show(result: "Aging", *, coefficients: bool) -> None:
         ),
     ]
     for table in tables:
-        if table.cells:
-            show_table(table.headers, table.cells, title=table.title)
-            if table.note:
-                show(table.note + "\n")
+        if table.rows:
+            show_text_table(table)

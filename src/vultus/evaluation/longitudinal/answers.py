@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
+from vultus.arrays import Floats
 from vultus.errors import InputError
 from vultus.evaluation.longitudinal.mixed import Estimates, MixedFit
 from vultus.evaluation.longitudinal.models import TREND
@@ -37,11 +38,11 @@ class Threshold:
     scaled: float
     source: Origin
     extrapolated: bool = False
-    distance: bool = False
+    distances: bool = False
 
     def passes(self, rows: pl.DataFrame) -> int:
         """Count on unscaled scores: scaling can round a score and a threshold just beyond it together."""
-        return int((rows[UNSCALED] <= self.score if self.distance else rows[UNSCALED] >= self.score).sum())
+        return int((rows[UNSCALED] <= self.score if self.distances else rows[UNSCALED] >= self.score).sum())
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Answer:
     `years` is 0 when `status` is `not_reached` (fewer pass from the start) and infinite when it is `never`;
     it is an extrapolation when `beyond_observed` or `before_observed`. `trend_years` ignores the scatter
     about each person's trend, and `paper_years` does so with the dissertation's wider band.
+    `share_at_start` is the model's share that passes when no time has gone by.
     """
 
     fmr: float | None
@@ -61,6 +63,7 @@ class Answer:
     status: Status
     trend_years: float
     paper_years: float
+    share_at_start: float
 
 
 @dataclass(frozen=True)
@@ -112,8 +115,8 @@ class Question:
     def periods(self, genuine: pl.DataFrame, trend: Estimates) -> tuple[Period, ...]:
         periods = []
         for years, rows in bands(genuine, pl.col("elapsed"), ELAPSED_BANDS):
-            mean, spread = mean_and_spread(trend, rows["elapsed"].to_numpy())
-            modelled = tuple(float(ndtr((mean - each.scaled) / spread).mean()) for each in self.thresholds)
+            elapsed = rows["elapsed"].to_numpy()
+            modelled = tuple(float(_share_passing(trend, each, elapsed).mean()) for each in self.thresholds)
             periods.append(
                 Period(years, len(rows), rows["subject"].n_unique(), self._passing(rows), modelled)
             )
@@ -157,11 +160,17 @@ def _answer(
         threshold=threshold.score,
         share=share,
         years=years,
-        interval=draws and interval(years_to_threshold(draws, threshold.scaled, met)),
+        interval=interval(years_to_threshold(draws, threshold.scaled, met)) if draws else None,
         status=_status(years, seen),
         trend_years=trend_years,
         paper_years=paper_years,
+        share_at_start=float(_share_passing(trend, threshold, np.zeros(1))[0]),
     )
+
+
+def _share_passing(trend: Estimates, threshold: Threshold, elapsed: Floats) -> Floats:
+    mean, spread = mean_and_spread(trend, elapsed)
+    return np.asarray(ndtr((mean - threshold.scaled) / spread))
 
 
 def _status(years: float, seen: Interval) -> Status:

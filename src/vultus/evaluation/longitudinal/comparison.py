@@ -110,7 +110,7 @@ class Fits:
             else None,
             pseudo_r2={} if name == "A" else self._pseudo_r2(name, fit, rows),
             likelihood_ratio=self._test(fit, model.baseline, rows),
-            bootstrap=draws and _bootstrap(fit, draws),
+            bootstrap=_bootstrap(fit, draws) if draws else None,
         )
 
     def _pseudo_r2(self, name: str, fit: MixedFit, rows: pl.DataFrame) -> dict[str, float]:

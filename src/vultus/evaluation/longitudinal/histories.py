@@ -1,7 +1,7 @@
 """From a scores table to each subject's history: the later photos' scores against the youngest."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,9 +43,12 @@ class Histories:
 
 
 def read_histories(
-    source: TableFile, *, columns: Collection[str] = (), matcher: str | None = None
+    source: TableFile, *, columns: Collection[str] = (), matcher: str | None = None, min_age: float = 0
 ) -> Histories:
-    """Read the usual covariates and `columns`, each with or without reference_ or probe_ before it."""
+    """Read the usual covariates and `columns`, each with or without reference_ or probe_ before it.
+
+    Photos taken before `min_age` are left out, as if nobody were enrolled younger.
+    """
     stems = {"", "subject", "taken", "born", *_NUMBERS, *_LABELS, *map(stem, columns)}
     wanted = [
         name
@@ -67,6 +70,13 @@ def read_histories(
     frame = _typed(genuine, columns)
     frame = _keep(frame, pl.col("subject").is_not_null(), "no subject", left_out)
     frame = _keep(frame, pl.col("elapsed").is_not_null(), "no elapsed time, ages or dates", left_out)
+    others = _impostors(impostors)
+    if min_age:
+        if "reference_age" not in frame.columns:
+            raise InputError(f"{source.name}: --min-age needs ages, and it has no column reference_age")
+        old_enough = pl.min_horizontal(pl.col("^(reference|probe)_age$")) >= min_age
+        frame = _keep(frame, old_enough, f"a photo taken before age {min_age:g}", left_out)
+        others = others.filter(old_enough) if "reference_age" in others.columns else others
     frame = _against_youngest(frame, left_out).sort("subject", "elapsed", ROW)
     if frame.is_empty():
         raise InputError(f"{source.name}: no genuine score is left: {describe(left_out)}")
@@ -80,12 +90,12 @@ def read_histories(
         genuine=_with_derived(frame),
         left_out=dict(+left_out),
         non_mated=non_mated,
-        impostors=_impostors(impostors),
+        impostors=others,
         matcher=matcher or next(iter(matchers), None),
     )
 
 
-def describe(left_out: dict[str, int]) -> str:
+def describe(left_out: Mapping[str, int]) -> str:
     return "; ".join(f"{count:,} with {cause}" for cause, count in left_out.items() if count)
 
 
@@ -176,28 +186,26 @@ def _typed(table: Table, extra: Collection[str]) -> pl.DataFrame:
 
 def _elapsed(table: Table, typed: dict[str, pl.Series]) -> pl.Series:
     """Return years from reference to probe: as stated, else from the dates, else from the ages."""
-    ways = []
-    if "elapsed" in table.columns:
-        ways.append(table.numbers("elapsed"))
-        table.refuse(
-            ways[0] < 0, "elapsed", "is a negative elapsed time: the reference must be the earlier photo"
-        )
-        table.refuse(ways[0] > _MOST_YEARS, "elapsed", "is more than a lifetime: give elapsed time in years")
+    ways = {"elapsed": table.numbers("elapsed")} if "elapsed" in table.columns else {}
     for unit, column in (("year", "probe_taken"), ("age", "probe_age")):
-        if all(f"{side}_{unit}" in typed for side in SIDES):
-            gap = typed[f"probe_{unit}"] - typed[f"reference_{unit}"]
-            # A pair that names both its photos can be turned round.
-            if not set(SIDES) <= set(typed):
-                used = pl.select(pl.coalesce(ways)).to_series().is_null() if ways else True
-                cause = "comes before the reference's, which makes elapsed time negative"
-                table.refuse((gap < 0) & used, column if column in table.columns else "probe_taken", cause)
-            ways.append(gap)
+        if all(f"{side}_{unit}" in typed for side in SIDES) and column in table.columns:
+            ways[column] = typed[f"probe_{unit}"] - typed[f"reference_{unit}"]
     if not ways:
         raise InputError(
             f"{table.name}: does not say how much time has passed: it needs a column elapsed (in years), "
             "reference_age and probe_age, or reference_taken and probe_taken"
         )
-    return pl.select(pl.coalesce(ways)).to_series()
+    elapsed = pl.select(pl.coalesce(ways.values())).to_series()
+    # A pair that names both photos is turned round later, if their ages or dates bear the order out.
+    gaps = [gap for column, gap in ways.items() if column != "elapsed"]
+    turnable = pl.repeat(False, len(table), eager=True)
+    if gaps and set(SIDES) <= set(typed):
+        turnable = (pl.select(pl.coalesce(gaps)).to_series() < 0).fill_null(False)
+    for column, gap in ways.items():
+        wrong = (gap < 0) & (elapsed < 0) & ~turnable
+        table.refuse(wrong, column, "makes elapsed time negative: the reference must be the earlier photo")
+        table.refuse(gap > _MOST_YEARS, column, "is more than a lifetime: give elapsed time in years")
+    return elapsed
 
 
 def _keep(frame: pl.DataFrame, keep: pl.Expr, cause: str, left_out: Counter[str]) -> pl.DataFrame:

@@ -41,12 +41,12 @@ class Scale:
     deviation: float
 
     @classmethod
-    def of(cls, histories: Histories, *, raw: bool, distance: bool) -> "Scale":
+    def of(cls, histories: Histories, *, raw: bool, distances: bool) -> "Scale":
         scores = histories.genuine["score"].to_numpy()
         if np.ptp(scores) == 0:
             raise InputError(f"{histories.name}: every genuine score is {scores[0]:g}")
         mean, deviation = (0.0, 1.0) if raw else (float(scores.mean()), float(scores.std(ddof=1)))
-        return cls(mean, -deviation if distance else deviation)
+        return cls(mean, -deviation if distances else deviation)
 
     def threshold(
         self, fmr: float | None, score: float, source: Origin, extrapolated: bool = False
