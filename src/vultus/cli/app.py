@@ -34,9 +34,7 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-GalleryArgument = Annotated[
-    str, typer.Argument(metavar="GALLERY", help="A gallery file or postgresql:// URL.")
-]
+GalleryArgument = Annotated[str, typer.Argument(metavar="GALLERY", help="A gallery file or postgresql:// URL.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 PackOption = Annotated[
     str | None,
@@ -44,9 +42,7 @@ PackOption = Annotated[
 ]
 FaceOption = Annotated[
     str | None,
-    typer.Option(
-        metavar="center|largest|N", help="The face to use where there are several; N counts from the left."
-    ),
+    typer.Option(metavar="center|largest|N", help="The face to use where there are several; N counts from the left."),
 ]
 CalibrationOption = Annotated[
     Path | None,
@@ -56,14 +52,8 @@ MinQualityOption = Annotated[
     float | None, typer.Option(min=0, max=100, help="Refuse faces whose utility (0-100) is lower.")
 ]
 CaseOption = Annotated[str | None, typer.Option(help="A case reference for the audit log.")]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
-]
-ReportOption = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")
-]
+SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+ReportOption = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 FmrOption = Annotated[float, typer.Option(help="The share of pairs of different people that may match.")]
-FpirOption = Annotated[
-    float, typer.Option(help="The share of searches for a stranger that may find a match.")
-]
+FpirOption = Annotated[float, typer.Option(help="The share of searches for a stranger that may find a match.")]

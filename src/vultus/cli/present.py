@@ -61,9 +61,7 @@ def progress_bars() -> Iterator[Progress]:
         rich.TimeRemainingColumn(),
     )
     console = Console(stderr=True)
-    with rich.Progress(
-        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bars:
+    with rich.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
         tasks: dict[str, rich.TaskID] = {}
 
         def advance(step: str, done: int, total: int) -> None:

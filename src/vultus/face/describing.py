@@ -68,13 +68,9 @@ def from_eyes(eyes: Eyes, shape: tuple[int, ...], name: str) -> Detection:
     """Return the face that two placed eyes imply, in a picture of `shape` (height, width)."""
     points = np.array([eyes.right, eyes.left], float)
     if not ((points >= 0) & (points <= shape[1::-1])).all():
-        raise Refused(
-            Status.NO_FACE, f"{name}: the eyes were placed outside the {shape[1]} × {shape[0]} photo"
-        )
+        raise Refused(Status.NO_FACE, f"{name}: the eyes were placed outside the {shape[1]} × {shape[0]} photo")
     if np.hypot(*(points[1] - points[0])) < _LEAST_PLACED_EYE_DISTANCE:
-        raise Refused(
-            Status.NO_FACE, f"{name}: the eyes were placed less than {_LEAST_PLACED_EYE_DISTANCE} px apart"
-        )
+        raise Refused(Status.NO_FACE, f"{name}: the eyes were placed less than {_LEAST_PLACED_EYE_DISTANCE} px apart")
     back = inverse(similarity(points, ALIGNED_LANDMARKS[:2]))
     extent = np.array([80, 104]) * scale_of(back)
     box = np.concatenate([moved(np.array([56.0, 62.0]), back) - extent / 2, extent])

@@ -48,8 +48,7 @@ def scan(pixels: Pixels, detector: Detector, *, scale: float, degrees: float = 0
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     # The margin lets a face that fills the picture be seen.
     across, down = (
-        32 * math.ceil(extent * scale / 32 + 0.5)
-        for extent in (width * cos + height * sin, width * sin + height * cos)
+        32 * math.ceil(extent * scale / 32 + 0.5) for extent in (width * cos + height * sin, width * sin + height * cos)
     )
     view = placing(np.array([width, height]) / 2, (across / 2, down / 2), scale=scale, degrees=degrees)
     return _seen_through(view, (across, down), pixels, detector)

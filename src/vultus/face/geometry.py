@@ -39,18 +39,14 @@ def scale_of(transform: Floats) -> float:
     return math.hypot(transform[0, 0], transform[1, 0])
 
 
-def warp(
-    pixels: Pixels, transform: Floats, size: tuple[int, int], *, border: int = cv2.BORDER_CONSTANT
-) -> Pixels:
+def warp(pixels: Pixels, transform: Floats, size: tuple[int, int], *, border: int = cv2.BORDER_CONSTANT) -> Pixels:
     """Return the (width, height) picture that `transform` makes of `pixels`; black where they do not reach."""
     step = int(1.25 / scale_of(transform))
     if step >= 2:
         # Sampling sparsely would turn fine detail into noise, so the part in view is averaged down first.
         corners = moved(np.array([(0, 0), (size[0], 0), (0, size[1]), size], float), inverse(transform))
         start = np.maximum(corners.min(axis=0) - step, 0).astype(int)
-        columns, rows = (np.minimum(corners.max(axis=0) + 2 * step, pixels.shape[1::-1]) - start).astype(
-            int
-        ) // step
+        columns, rows = (np.minimum(corners.max(axis=0) + 2 * step, pixels.shape[1::-1]) - start).astype(int) // step
         if rows < 1 or columns < 1:
             return np.zeros((size[1], size[0], *pixels.shape[2:]), np.uint8)
         part = pixels[start[1] : start[1] + rows * step, start[0] : start[0] + columns * step]

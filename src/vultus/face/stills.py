@@ -5,7 +5,7 @@ import numpy as np
 from vultus.errors import Refused, Status
 from vultus.face.choosing import FaceChoice, choose_face, is_dominant
 from vultus.face.describing import CROP_EYE_DISTANCE, from_eyes, frontal_eye_distance
-from vultus.face.finding import close_up, find_faces
+from vultus.face.finding import close_up, find_faces, tilt
 from vultus.media.photo import Photo, read_photo
 from vultus.media.source import Media
 from vultus.models.roles import Detection, Detector
@@ -13,6 +13,7 @@ from vultus.tables.entry import Eyes
 
 # Large JPEGs decode several times faster at a fraction of their size, which serves any large face.
 _FIRST_LOOK_SIDE = 720
+_UPSIDE_DOWN = 135
 
 
 def everyone_in(media: Media, name: str, detector: Detector) -> tuple[Photo, list[Detection]]:
@@ -27,7 +28,7 @@ def subject_of(
     """Return the photo and the face that is meant, or refuse it."""
     photo = read_photo(media, name, enough=None if eyes or isinstance(choice, int) else _FIRST_LOOK_SIDE)
     if eyes:
-        return photo, from_eyes(eyes, photo.pixels.shape, name)
+        return photo, _placed(photo, eyes, name, detector)
     face = _obvious_subject(photo, detector, choice)
     if face and (photo.reduction == 1 or frontal_eye_distance(face.landmarks) >= CROP_EYE_DISTANCE):
         return photo, face
@@ -52,6 +53,17 @@ class SeveralFaces(Refused):
         super().__init__(Status.SEVERAL_FACES, message)
         self.photo = photo
         self.faces = faces
+
+
+def _placed(photo: Photo, eyes: Eyes, name: str, detector: Detector) -> Detection:
+    face = from_eyes(eyes, photo.pixels.shape, name)
+    if abs(tilt(face.landmarks)) > _UPSIDE_DOWN:
+        # Far likelier than an upside-down photo: the viewer's left was given for the subject's.
+        seen = close_up(photo.pixels, face, detector)
+        if not seen or seen.confidence < detector.sure_from:
+            advice = "the left eye is the subject's own, on the viewer's right"
+            raise Refused(Status.NO_FACE, f"{name}: the placed eyes seem to be swapped; {advice}")
+    return face
 
 
 def _obvious_subject(photo: Photo, detector: Detector, choice: FaceChoice) -> Detection | None:

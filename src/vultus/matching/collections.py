@@ -6,11 +6,12 @@ The fusion rules are those of Best-Rowden (2016), chapter 2; `pooled` is the tem
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
 from vultus.arrays import Floats, Integers
+from vultus.errors import InputError
 from vultus.evaluation.fusion import fuse_ranks, fuse_scores, normalise, ranks
 from vultus.face.record import FRONTAL_WITHIN, Face
 from vultus.matching.calibration import Calibration
@@ -35,6 +36,11 @@ class Rule:
     fusion: Fusion = "pooled"
     within: Within = "mean"
     views: Views = "suited"
+
+    def __post_init__(self) -> None:
+        for option, known in (("fusion", Fusion), ("within", Within), ("views", Views)):
+            if getattr(self, option) not in get_args(known):
+                raise InputError(f"--{option} must be one of {', '.join(get_args(known))}")
 
     @property
     def keeps_scale(self) -> bool:
@@ -104,9 +110,7 @@ def score_subjects(probe: Collection, subjects: Enrolled, calibration: Calibrati
         return np.asarray(
             score_pieces(probe, subjects, calibration, rule).max(axis=0) - _chance(len(probe), calibration)
         )
-    by_face = score_templates(
-        probe.faces.templates(calibration), probe.faces.yaw, subjects, calibration, rule.views
-    )
+    by_face = score_templates(probe.faces.templates(calibration), probe.faces.yaw, subjects, calibration, rule.views)
     kinds = np.repeat(probe.kinds, probe.sizes)
     masks = [kinds == kind for kind in dict.fromkeys(probe.kinds)]
     by_kind = np.array(
@@ -115,9 +119,7 @@ def score_subjects(probe: Collection, subjects: Enrolled, calibration: Calibrati
     if rule.fusion in ("highest-rank", "borda"):
         return fuse_ranks(np.array([ranks(scores) for scores in by_kind]), rule.fusion)
     quality = np.nan_to_num(probe.faces.quality, nan=UNKNOWN_QUALITY) / 100
-    return fuse_scores(
-        normalise(by_kind), rule.fusion, weights=np.array([quality[mask].mean() for mask in masks])
-    )
+    return fuse_scores(normalise(by_kind), rule.fusion, weights=np.array([quality[mask].mean() for mask in masks]))
 
 
 def score_pieces(probe: Collection, subjects: Enrolled, calibration: Calibration, rule: Rule) -> Floats:
@@ -141,13 +143,9 @@ def score_templates(
     for row, yaw in enumerate(np.abs(yaws)):
         weights = subjects.faces.weights
         if views == "suited":
-            weights *= _UNSUITED_WEIGHT + np.exp(
-                -(((np.abs(subjects.faces.yaw) - yaw) / _SUITED_WITHIN) ** 2)
-            )
+            weights *= _UNSUITED_WEIGHT + np.exp(-(((np.abs(subjects.faces.yaw) - yaw) / _SUITED_WITHIN) ** 2))
         pooled = pool(subjects.faces, calibration, starts=subjects.starts, weights=weights)
-        scores[row] = np.maximum(
-            scores[row], probes[row : row + 1].against(pooled)[0] - _chance(2, calibration)
-        )
+        scores[row] = np.maximum(scores[row], probes[row : row + 1].against(pooled)[0] - _chance(2, calibration))
     return np.where(sizes == 1, by_face[:, subjects.starts], scores)
 
 
@@ -161,9 +159,7 @@ def _more_confident(by_face: Floats, yaw: float, subjects: Enrolled) -> Floats:
     """The mugshot paper's rule: front and side views each rank the subjects, and the clearer lead is believed."""
     side = np.abs(subjects.faces.yaw) > 3 * FRONTAL_WITHIN
     best = np.maximum.reduceat(by_face, subjects.starts)
-    front, profile = (
-        np.fmax.reduceat(np.where(view, by_face, np.nan), subjects.starts) for view in (~side, side)
-    )
+    front, profile = (np.fmax.reduceat(np.where(view, by_face, np.nan), subjects.starts) for view in (~side, side))
     # A subject who lacks a view is judged by what they have.
     front, profile = np.where(np.isnan(front), best, front), np.where(np.isnan(profile), best, profile)
     if abs(yaw) <= FRONTAL_WITHIN or len(best) < 2:

@@ -9,9 +9,7 @@ from vultus.errors import InputError
 
 DEFAULT_FMR = 1e-4
 DEFAULT_FPIR = 0.01
-UNCALIBRATED = (
-    "this pack has no calibration, so there is no decision; run `vultus calibrate` on your own people"
-)
+UNCALIBRATED = "this pack has no calibration, so there is no decision; run `vultus calibrate` on your own people"
 
 
 def checked_rate(rate: float, option: str) -> float:

@@ -19,9 +19,7 @@ MAX_JPEG_BYTES = 500_000_000
 # Only these decoders see users' files: others of Pillow's start programs or are little tested.
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "HEIF", "WEBP", "TIFF", "JPEG2000", "AVIF")
 # libjpeg's warnings that mean lost picture data. Cameras often leave a few stray bytes, which do no harm.
-_LOST_DATA = re.compile(
-    r"premature end|bad (huffman|arithmetic)|instead of RST|\d{3} extraneous.*0xd[0-79]", re.I
-)
+_LOST_DATA = re.compile(r"premature end|bad (huffman|arithmetic)|instead of RST|\d{3} extraneous.*0xd[0-79]", re.I)
 # EXIF orientation -> (swap rows and columns, then cv2.flip's code).
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
 
@@ -110,16 +108,9 @@ def _upright(pixels: Pixels, image: Image.Image) -> Pixels:
 
 
 def _checked_array(pixels: Pixels, name: str) -> Pixels:
-    if (
-        pixels.dtype != np.uint8
-        or pixels.shape[2:] not in ((), (3,), (4,))
-        or pixels.ndim < 2
-        or not pixels.size
-    ):
+    if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((), (3,), (4,)) or pixels.ndim < 2 or not pixels.size:
         found = f"{pixels.dtype} {pixels.shape}"
-        raise Refused(
-            Status.UNREADABLE, f"{name}: an array must be uint8 (height, width, 3) RGB, not {found}"
-        )
+        raise Refused(Status.UNREADABLE, f"{name}: an array must be uint8 (height, width, 3) RGB, not {found}")
     _check_size(pixels.shape[:2], name)
     return np.ascontiguousarray(pixels) if pixels.shape[2:] == (3,) else _rgb(Image.fromarray(pixels))
 

@@ -57,9 +57,7 @@ class ModelFile:
             downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
             pooch.retrieve(self.url, self.sha256, self.name, self.path.parent, downloader=downloader)
         except (OSError, ValueError) as error:
-            cause = (
-                "wrong SHA-256" if type(error) is ValueError else str(error).partition(" for url")[0][:100]
-            )
+            cause = "wrong SHA-256" if type(error) is ValueError else str(error).partition(" for url")[0][:100]
             raise MissingModel(
                 f"{self.name}: the download failed ({cause}); save {self.url} in {self.path.parent}, "
                 "or in any folder that VULTUS_MODELS names"

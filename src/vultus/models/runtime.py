@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,11 @@ from vultus.output import atomic_path
 # OpenVINO imports its model converter if it can, and the converter reports usage over the network.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
-import openvino
+import openvino  # noqa: E402
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
 
 
 class Network:
@@ -52,9 +57,7 @@ class Network:
                 request = self._idle_copies.get_nowait()
             except queue.Empty:
                 request = self._new_copy()
-            request.set_input_tensor(
-                openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True)
-            )
+            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True))
             outputs = list(request.infer().to_tuple())
             self._idle_copies.put(request)
         return outputs
@@ -84,7 +87,11 @@ class Network:
         recipe = (sha256_of(path), self._shape, settings, processor, openvino.get_version())
         cached = cache_folder() / "compiled" / hashlib.sha256(repr(recipe).encode()).hexdigest()
         with suppress(OSError, RuntimeError):
-            return core.import_model(cached.read_bytes(), "CPU", settings)
+            with cached.open("rb") as file:
+                checksum, content = file.read(4), file.read()
+            # OpenVINO would run damaged weights without a word.
+            if checksum == _checksum(content):
+                return core.import_model(content, "CPU", settings)
         try:
             compiled = core.compile_model(self._read(core, path), "CPU", settings)
         except RuntimeError as error:
@@ -94,7 +101,8 @@ class Network:
         with suppress(OSError, InputError):
             cached.parent.mkdir(parents=True, exist_ok=True)
             with atomic_path(cached) as scratch:
-                scratch.write_bytes(compiled.export_model().getvalue())
+                content = compiled.export_model().getvalue()
+                scratch.write_bytes(_checksum(content) + content)
         return compiled
 
     def _read(self, core: Any, path: Path) -> Any:

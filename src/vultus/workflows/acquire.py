@@ -125,9 +125,7 @@ class Reader:
     def _everyone_in_still(self, entry: Entry) -> list[Acquired]:
         photo, found = everyone_in(entry.media, entry.name, self.pack.detector)
         return [
-            replace(
-                self._accepted(entry, entry.name, [self._in_still(entry, photo, face)]), choices=(choice,)
-            )
+            replace(self._accepted(entry, entry.name, [self._in_still(entry, photo, face)]), choices=(choice,))
             for face, choice in zip(found, _photo_choices(photo, found), strict=True)
         ]
 
@@ -149,9 +147,7 @@ class Reader:
 
     def _transaction(self, entry: Entry, records: list[FaceRecord]) -> Acquired:
         if entry.eyes and len(records) > 1:
-            raise Refused(
-                Status.UNREADABLE, f"{entry.name}: eyes cannot be placed on {len(records)} photos at once"
-            )
+            raise Refused(Status.UNREADABLE, f"{entry.name}: eyes cannot be placed on {len(records)} photos at once")
         read = {}
         for record in records:
             try:
@@ -167,9 +163,7 @@ class Reader:
 
     def _filmed(self, entry: Entry, progress: Progress) -> Acquired:
         if entry.eyes:
-            raise Refused(
-                Status.UNREADABLE, f"{_clip(entry).name}: eyes can be placed on a photo, not on a video"
-            )
+            raise Refused(Status.UNREADABLE, f"{_clip(entry).name}: eyes can be placed on a photo, not on a video")
         people = self._people(entry, progress)
         try:
             person = choose_person(people, self.face, entry.name)
@@ -187,13 +181,9 @@ class Reader:
         return people_in(clip, self.pack, embed, progress=progress)
 
     def _in_still(self, entry: Entry, photo: Photo, found: Detection) -> Face:
-        return self.described(
-            photo, found, "sketch" if entry.kind == "sketch" else "photo", None, crop=self.crop
-        )
+        return self.described(photo, found, "sketch" if entry.kind == "sketch" else "photo", None, crop=self.crop)
 
-    def described(
-        self, photo: Photo, found: Detection, kind: Kind, time: float | None, *, crop: bool
-    ) -> Face:
+    def described(self, photo: Photo, found: Detection, kind: Kind, time: float | None, *, crop: bool) -> Face:
         """Embed a face that has been found, and rate it."""
         face = describe(photo, found, self.pack.recogniser, kind=kind, time=time, crop=crop)
         return replace(face, quality=self.predictor.predict(face)) if self.predictor else face
@@ -203,15 +193,11 @@ class Reader:
         good = [face for face in faces if (face.quality or 0) >= (self.min_quality or 0)]
         if not good and self.predictor:
             shortfall = f"quality {faces[0].quality:.1f} is below {self.min_quality:g}"
-            return Acquired(
-                entry, Status.LOW_QUALITY, f"{name}: {shortfall}: {self.predictor.reason(faces[0])}"
-            )
+            return Acquired(entry, Status.LOW_QUALITY, f"{name}: {shortfall}: {self.predictor.reason(faces[0])}")
         return Acquired(entry, faces=tuple(map(self._trimmed, good)))
 
     def _trimmed(self, face: Face) -> Face:
-        return replace(
-            face, crop=face.crop if self.crop else None, aligned=face.aligned if self.aligned else None
-        )
+        return replace(face, crop=face.crop if self.crop else None, aligned=face.aligned if self.aligned else None)
 
 
 def acquire(
@@ -278,9 +264,7 @@ def _photo_choices(photo: Photo, faces: list[Detection]) -> tuple[Choice, ...]:
 
 def _clip_choices(people: list[Person]) -> tuple[Choice, ...]:
     return tuple(
-        Choice(
-            number, best.box, _thumbnail(best), person.start, person.end, round(person.seconds, 1), best.time
-        )
+        Choice(number, best.box, _thumbnail(best), person.start, person.end, round(person.seconds, 1), best.time)
         for number, person in enumerate(people, start=1)
         for best in person.faces[:1]
     )

@@ -45,9 +45,7 @@ def map_on_cluster(
                 yield from _awaited(pending.popleft(), client, scheduler)
         except Exception as error:
             if isinstance(error, lost) or client.status != "running":
-                raise Error(
-                    f"{scheduler}: the cluster lost the job; run the command again to finish it"
-                ) from error
+                raise Error(f"{scheduler}: the cluster lost the job; run the command again to finish it") from error
             raise
 
 
@@ -60,9 +58,7 @@ def _awaited(task: Any, client: Any, scheduler: str) -> Any:
             if client.nthreads():
                 workers_seen = time.monotonic()
             elif time.monotonic() - workers_seen > PATIENCE_SECONDS:
-                raise Error(
-                    f"{scheduler}: the cluster has no workers; start some and run the command again"
-                ) from None
+                raise Error(f"{scheduler}: the cluster has no workers; start some and run the command again") from None
 
 
 def _same(function: Callable[[Item], Result]) -> Callable[[Item], Result]:

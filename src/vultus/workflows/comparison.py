@@ -162,9 +162,7 @@ class _Labels:
             for name in names
         ]
         self._ages = np.array([entry.age for entry in entries], float)
-        self._dates = np.array(
-            [entry.taken and entry.taken.toordinal() / DAYS_A_YEAR for entry in entries], float
-        )
+        self._dates = np.array([entry.taken and entry.taken.toordinal() / DAYS_A_YEAR for entry in entries], float)
         self.dated = not (np.isnan(self._ages) & np.isnan(self._dates)).all()
 
     def mated(self, first: Integers, second: Integers) -> Flags:

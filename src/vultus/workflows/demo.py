@@ -47,11 +47,7 @@ def demo(report: Path, *, pack: PackChoice = None, progress: Progress = silent) 
     }
     known = {subject: photos for subject, photos in people.items() if len(photos) > _PHOTOS_ENROLLED + 1}
     enrolled = [entry for photos in known.values() for entry in photos[:_PHOTOS_ENROLLED]]
-    probes = [
-        entry
-        for subject, photos in people.items()
-        for entry in photos[_PHOTOS_ENROLLED * (subject in known) :]
-    ]
+    probes = [entry for subject, photos in people.items() for entry in photos[_PHOTOS_ENROLLED * (subject in known) :]]
     with (
         tempfile.TemporaryDirectory() as folder,
         Gallery(Path(folder, "demo.vultus"), pack=loaded) as gallery,
@@ -73,7 +69,5 @@ def _usable_pack(choice: PackChoice) -> tuple[Pack, str]:
     except MissingModel as error:
         if choice is not None:
             raise
-        return load_pack(
-            "classic"
-        ), f"The standard pack cannot be had, so this uses the weaker classic pack. {error}"
+        return load_pack("classic"), f"The standard pack cannot be had, so this uses the weaker classic pack. {error}"
     return pack, ""

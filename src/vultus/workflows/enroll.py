@@ -1,6 +1,7 @@
 """Putting people's photos and clips in a gallery."""
 
 import itertools
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -102,6 +103,8 @@ def enroll(
     """Enrol a source, creating the gallery if need be. Files already there are skipped, unless `again`."""
     checked_rate(fpir, "fpir")
     entries, choice = _with_subjects(read_source(source), subject), parse_face_choice(face)
+    if all(isinstance(entry.media, Path) and not os.path.lexists(entry.media) for entry in entries):
+        raise InputError(f"{entries[0].media}: no such file or folder" + ", nor any of the others" * (len(entries) > 1))
     gallery = session.bound(create=True)
     if check_duplicates and not gallery.calibration.calibrated:
         raise InputError(f"--check-duplicates: {UNCALIBRATED}")
@@ -114,11 +117,7 @@ def enroll(
     committed = time.monotonic()
     for done, (read, job) in enumerate(zip(outcomes, jobs, strict=True), start=1):
         batch.append((job, read))
-        if (
-            done == len(entries)
-            or len(batch) >= _COMMIT_FILES
-            or time.monotonic() - committed > _COMMIT_SECONDS
-        ):
+        if done == len(entries) or len(batch) >= _COMMIT_FILES or time.monotonic() - committed > _COMMIT_SECONDS:
             files += _commit(gallery, batch, actor, case)
             batch, committed = [], time.monotonic()
     gallery = session.bound()
@@ -192,8 +191,7 @@ def _eyes_moved(job: _Job, store: Store) -> bool:
     stored = itertools.chain(*store.faces_of(store.subject_ids([job.entry.subject or ""]).values()).values())
     placed = (job.entry.eyes.right, job.entry.eyes.left)
     return not any(
-        one.source.sha256 == job.sha256 and np.allclose(one.face.landmarks[:2], placed, atol=0.1)
-        for one in stored
+        one.source.sha256 == job.sha256 and np.allclose(one.face.landmarks[:2], placed, atol=0.1) for one in stored
     )
 
 
@@ -205,19 +203,13 @@ def _commit(
         for job, read in batch
         if read.status is Status.OK
     ]
-    stored = iter(
-        gallery.store.add(enrolments, pack_fingerprint=gallery.pack.fingerprint, actor=actor, case=case)
-    )
+    stored = iter(gallery.store.add(enrolments, pack_fingerprint=gallery.pack.fingerprint, actor=actor, case=case))
     for job, read in batch:
-        file = EnrolledFile(
-            job.entry.name, job.entry.subject or "", read.status, read.message, choices=read.choices
-        )
+        file = EnrolledFile(job.entry.name, job.entry.subject or "", read.status, read.message, choices=read.choices)
         if read.status is not Status.OK:
             yield file
         elif (added := next(stored)).outcome == "absent":
-            yield replace(
-                file, status=Status.UNREADABLE, message=f"{file.path}: erased during this enrolment"
-            )
+            yield replace(file, status=Status.UNREADABLE, message=f"{file.path}: erased during this enrolment")
         else:
             yield replace(file, outcome=added.outcome, subject_id=added.subject_id, face_ids=added.face_ids)
 

@@ -22,9 +22,7 @@ class Gallery:
     Only `enroll` creates a gallery. It then remembers its pack, and refuses any other.
     """
 
-    def __init__(
-        self, location: Location, *, pack: PackChoice = None, calibration: CalibrationChoice = None
-    ) -> None:
+    def __init__(self, location: Location, *, pack: PackChoice = None, calibration: CalibrationChoice = None) -> None:
         self.session = Session(location, pack, calibration)
 
     def __enter__(self) -> Self:
@@ -62,9 +60,7 @@ class Gallery:
         """Yield a result for each file, or with `each=False` for each of a manifest's rows and collections."""
         return search_each(self.session.bound(), media, each=each, all_faces=all_faces, **options)
 
-    def search_embeddings(
-        self, embeddings: Floats, **options: Unpack[SearchOptions]
-    ) -> Sequence[SearchResult]:
+    def search_embeddings(self, embeddings: Floats, **options: Unpack[SearchOptions]) -> Sequence[SearchResult]:
         """Search with each row of (n, d) raw embeddings made by this gallery's pack."""
         return search_embeddings(self.session.bound(), embeddings, **options)
 

@@ -69,8 +69,6 @@ def template_matcher(name: str, scale: Scale, acquired: Templates, read: Sequenc
             return templates[rows].against(templates[columns])[first - rows.start, second - columns.start]
         step = _VALUES_AT_ONCE // width
         pieces = (slice(start, start + step) for start in range(0, len(first), step))
-        return np.concatenate(
-            [templates[first[piece]].paired_with(templates[second[piece]]) for piece in pieces]
-        )
+        return np.concatenate([templates[first[piece]].paired_with(templates[second[piece]]) for piece in pieces])
 
     return Matcher(name, scale, scores, measures_of(read))

@@ -57,9 +57,7 @@ def group_entries(media: Source, sketches: Source = (), *, each: bool) -> list[l
     groups: dict[object, list[Entry]] = {}
     for position, source in enumerate(_listed(media)):
         by_row = is_manifest(source)
-        entries = (
-            read_source(source) if is_listing(source) else [single_entry(source, f"image {position + 1}")]
-        )
+        entries = read_source(source) if is_listing(source) else [single_entry(source, f"image {position + 1}")]
         for row, entry in enumerate(entries):
             if each:
                 key: object = (position, row)
@@ -71,9 +69,7 @@ def group_entries(media: Source, sketches: Source = (), *, each: bool) -> list[l
     if not groups:
         raise InputError("there is nothing to search with")
     if max(map(len, groups.values())) > MAX_PIECES:
-        raise InputError(
-            f"one probe can hold at most {MAX_PIECES:,} files; use --each to search with each file"
-        )
+        raise InputError(f"one probe can hold at most {MAX_PIECES:,} files; use --each to search with each file")
     return list(groups.values())
 
 
@@ -110,9 +106,7 @@ def make_probe(
 def _odd_pieces(collection: Collection, calibration: Calibration) -> list[int]:
     if len(collection) < 2:
         return []
-    clear = telling(
-        collection.mean_of_pieces(collection.faces.quality), collection.faces.sketch[collection.starts]
-    )
+    clear = telling(collection.mean_of_pieces(collection.faces.quality), collection.faces.sketch[collection.starts])
     yaw = collection.mean_of_pieces(np.abs(collection.faces.yaw))
     return np.flatnonzero(outsiders(collection.pieces(calibration), yaw, clear, calibration)).tolist()
 

@@ -83,9 +83,7 @@ def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list
 
 def _shortlists(gallery: Bound, collections: Sequence[Collection], query: Query) -> list[Integers]:
     pooled = query.rule.fusion == "pooled"
-    each = [
-        one.pooled(gallery.calibration) if pooled else one.pieces(gallery.calibration) for one in collections
-    ]
+    each = [one.pooled(gallery.calibration) if pooled else one.pieces(gallery.calibration) for one in collections]
     queries = Templates(np.vstack([one.vectors for one in each]), np.concatenate([one.terms for one in each]))
     lists = iter(shortlist(gallery, queries, _depth(query)))
     return [np.unique(np.concatenate(list(itertools.islice(lists, len(one))))) for one in each]
@@ -101,16 +99,10 @@ class _Judge:
         self._subjects = max(gallery.state.subjects, 1)
         self._names = gallery.store.names(np.unique(fetched.subject_ids).tolist())
         decides = self._calibration.calibrated and query.rule.keeps_scale
-        self._threshold = (
-            self._calibration.threshold(fmr_for(query.fpir, self._subjects)) if decides else None
-        )
+        self._threshold = self._calibration.threshold(fmr_for(query.fpir, self._subjects)) if decides else None
 
-    def result(
-        self, blank: SearchResult, probe: Probe, collection: Collection, listed: Integers
-    ) -> SearchResult:
-        named = np.array(
-            [subject_id for subject_id in listed.tolist() if subject_id in self._names], np.int64
-        )
+    def result(self, blank: SearchResult, probe: Probe, collection: Collection, listed: Integers) -> SearchResult:
+        named = np.array([subject_id for subject_id in listed.tolist() if subject_id in self._names], np.int64)
         candidates = self._candidates(probe, collection, named) if len(named) else []
         matches = [candidate.subject for candidate in candidates if candidate.match]
         notes = [blank.message]
@@ -164,9 +156,7 @@ class _Judge:
         )
         return [
             (fmr, fpir, bool(self._calibration.extrapolated(fmr)), match, log10_lr)
-            for fmr, fpir, match, log10_lr in zip(
-                rates.tolist(), *(column.tolist() for column in columns), strict=True
-            )
+            for fmr, fpir, match, log10_lr in zip(rates.tolist(), *(column.tolist() for column in columns), strict=True)
         ]
 
     def _evidence(
@@ -177,8 +167,7 @@ class _Judge:
         calibration, rule = self._calibration, self._query.rule
         alone = score_pieces(collection, enrolled, calibration, rule)
         without = [
-            score_subjects(collection.without(piece), enrolled, calibration, rule)
-            for piece in range(len(collection))
+            score_subjects(collection.without(piece), enrolled, calibration, rule) for piece in range(len(collection))
         ]
         paths = [piece.path for piece in probe.used]
         return [

@@ -55,23 +55,15 @@ def search_each(
     return search_probes(gallery, probes, _query(options))
 
 
-def search_embeddings(
-    gallery: Bound, embeddings: Floats, **options: Unpack[SearchOptions]
-) -> list[SearchResult]:
+def search_embeddings(gallery: Bound, embeddings: Floats, **options: Unpack[SearchOptions]) -> list[SearchResult]:
     rows = np.atleast_2d(np.asarray(embeddings, np.float32))
-    if rows.shape[1:] != (gallery.state.pack.dimension,) or not (
-        np.isfinite(rows).all() and rows.any(axis=1).all()
-    ):
-        raise InputError(
-            f"embeddings must be rows of {gallery.state.pack.dimension} finite numbers, not all zero"
-        )
+    if rows.shape[1:] != (gallery.state.pack.dimension,) or not (np.isfinite(rows).all() and rows.any(axis=1).all()):
+        raise InputError(f"embeddings must be rows of {gallery.state.pack.dimension} finite numbers, not all zero")
     unknown, first = Sightings(rows[:1], np.full(1, np.nan), np.zeros(1), np.zeros(1, bool)), np.zeros(1, int)
     probes = (
         Probe(
             (),
-            collection=Collection(
-                Sightings(row, unknown.quality, unknown.yaw, unknown.sketch), first, ("photo",)
-            ),
+            collection=Collection(Sightings(row, unknown.quality, unknown.yaw, unknown.sketch), first, ("photo",)),
         )
         for row in rows[:, None]
     )
@@ -79,6 +71,8 @@ def search_embeddings(
 
 
 def _query(options: SearchOptions) -> Query:
+    if unknown := options.keys() - SearchOptions.__optional_keys__:
+        raise InputError(f"search has no option {min(unknown)!r}")
     usual = Rule()
     return Query(
         top=options.get("top", 10),

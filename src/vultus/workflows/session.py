@@ -24,9 +24,7 @@ class Bound:
 class Session:
     """Opens the gallery on first use, and follows another process's change of its pack or calibration."""
 
-    def __init__(
-        self, location: Location, pack: PackChoice = None, calibration: CalibrationChoice = None
-    ) -> None:
+    def __init__(self, location: Location, pack: PackChoice = None, calibration: CalibrationChoice = None) -> None:
         self._location = location
         self._asked_pack = None if pack is None else load_pack(pack)
         self._asked_calibration = calibration
@@ -75,8 +73,6 @@ class Session:
         try:
             pack = load_pack(state.pack.location)
         except InputError as error:
-            raise GalleryError(
-                f"{store.name}: its pack has moved; give its folder with --pack ({error})"
-            ) from error
+            raise GalleryError(f"{store.name}: its pack has moved; give its folder with --pack ({error})") from error
         queries.require_pack(store.name, state, pack.fingerprint)
         return pack

@@ -16,9 +16,7 @@ from vultus.workflows.session import Bound
 _SPARE_SUBJECTS = 10
 
 
-def shortlist(
-    gallery: Bound, queries: Templates, count: int, *, allowed: Integers | None = None
-) -> list[Integers]:
+def shortlist(gallery: Bound, queries: Templates, count: int, *, allowed: Integers | None = None) -> list[Integers]:
     """Return, for each query, the ids of at least `count` subjects with the best faces, where there are so many."""
     faces, subjects = gallery.state.faces, gallery.state.subjects
     spare = _SPARE_SUBJECTS if faces > subjects else 0

@@ -26,9 +26,7 @@ def read_source(source: Source) -> list[Entry]:
     """Return a source's entries in a stable order. In a folder, each subfolder is a subject."""
     entries = list(_entries(source, 1))
     if not entries:
-        raise InputError(
-            f"{source if isinstance(source, str | os.PathLike) else 'the source'}: holds no media"
-        )
+        raise InputError(f"{source if isinstance(source, str | os.PathLike) else 'the source'}: holds no media")
     return entries
 
 
@@ -42,9 +40,7 @@ def single_entry(media: Media | Entry | Acquired, name: str) -> Entry:
         return Entry(path_as_text(media), Path(media))
     if isinstance(media, bytes | np.ndarray | Image.Image):
         return Entry(name, media)
-    raise InputError(
-        f"{name}: must be a path, bytes, an RGB array or a Pillow image, not {type(media).__name__}"
-    )
+    raise InputError(f"{name}: must be a path, bytes, an RGB array or a Pillow image, not {type(media).__name__}")
 
 
 def is_manifest(source: Source) -> bool:

@@ -66,9 +66,7 @@ def verify(
 
 def refused(pieces: tuple[Piece, ...]) -> Verification:
     unusable = [piece for piece in pieces if not piece.faces]
-    return Verification(
-        unusable[0].status, message="; ".join(piece.message for piece in unusable), pieces=pieces
-    )
+    return Verification(unusable[0].status, message="; ".join(piece.message for piece in unusable), pieces=pieces)
 
 
 def judged(score: float, calibration: Calibration, fmr: float, pack_name: str) -> Verification:

@@ -50,6 +50,4 @@ def verify_subject(
         result = judged(float(score), gallery.calibration, fmr, gallery.pack.name)
     details = {"status": str(result.status), "fmr": fmr, "match": result.match}
     gallery.store.record([Event("verify", subject_ids.tolist(), details)], actor, case)
-    return replace(
-        result, message="; ".join(filter(None, (probe.message, result.message))), pieces=probe.pieces
-    )
+    return replace(result, message="; ".join(filter(None, (probe.message, result.message))), pieces=probe.pieces)

@@ -10,15 +10,9 @@ from vultus.cli.present import progress_bars, say, show, show_json
 
 @app.command()
 def compare(
-    source: Annotated[
-        Path, typer.Argument(metavar="SOURCE", help="A folder of subjects' folders, or a manifest.")
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The table: .csv, .tsv or .parquet.")
-    ],
-    other: Annotated[
-        Path | None, typer.Argument(metavar="[PROBES]", help="A second source, of probes.")
-    ] = None,
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of subjects' folders, or a manifest.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The table: .csv, .tsv or .parquet.")],
+    other: Annotated[Path | None, typer.Argument(metavar="[PROBES]", help="A second source, of probes.")] = None,
     pairs: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Only these: LFW's pairs.txt, or a reference,probe table."),
@@ -55,12 +49,8 @@ def compare(
         say(f"{piece.status}: {piece.message}")
     names = [matcher.name for matcher in comparison.matchers]
     if json:
-        show_json(
-            {"output": output, "rows": len(comparison), "matchers": names, "refused": comparison.refused}
-        )
+        show_json({"output": output, "rows": len(comparison), "matchers": names, "refused": comparison.refused})
     else:
-        show(
-            f"{output}: {len(comparison):,} comparisons of {len(comparison.entries):,} files by {', '.join(names)}"
-        )
+        show(f"{output}: {len(comparison):,} comparisons of {len(comparison.entries):,} files by {', '.join(names)}")
     if comparison.refused:
         raise typer.Exit(Exit.SOME_REFUSED)

@@ -31,9 +31,7 @@ def demo(
         return
     known = [trial for trial in result.trials if trial.truth]
     strangers = [trial for trial in result.trials if not trial.truth]
-    show(
-        f"Enrolled {result.subjects} people with the {result.pack} pack. Some of the {len(result.trials)} searches:\n"
-    )
+    show(f"Enrolled {result.subjects} people with the {result.pack} pack. Some of the {len(result.trials)} searches:\n")
     sample = known[:: len(known) // 6][:6] + strangers[:: len(strangers) // 4][:4]
     show_table(("Photo", "Really", "Answer", "Best score", "A stranger scores so high in"), map(_row, sample))
     found = sum(trial.result.match == trial.truth for trial in known)

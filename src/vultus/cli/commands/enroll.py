@@ -13,18 +13,14 @@ def enroll(
     gallery: shared.GalleryArgument,
     sources: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="SOURCE...", help="A folder of subjects' folders, a manifest, or files with --subject."
-        ),
+        typer.Argument(metavar="SOURCE...", help="A folder of subjects' folders, a manifest, or files with --subject."),
     ],
     subject: Annotated[str | None, typer.Option(metavar="ID", help="Whom the files show.")] = None,
     check_duplicates: Annotated[
         bool, typer.Option("--check-duplicates", help="List newcomers who match another subject.")
     ] = False,
     fpir: shared.FpirOption = 0.01,
-    again: Annotated[
-        bool, typer.Option("--again", help="Read enrolled files anew, as after a wrong --face.")
-    ] = False,
+    again: Annotated[bool, typer.Option("--again", help="Read enrolled files anew, as after a wrong --face.")] = False,
     face: shared.FaceOption = None,
     min_quality: shared.MinQualityOption = None,
     pack: shared.PackOption = None,
@@ -65,13 +61,9 @@ def enroll(
             "refused": result.refused,
         }
         others = "".join(f", {count:,} {label}" for label, count in counts.items() if count)
-        show(
-            f"Files: {result.added:,} added{others}. Gallery: {result.subjects:,} subjects, {result.faces:,} faces."
-        )
+        show(f"Files: {result.added:,} added{others}. Gallery: {result.subjects:,} subjects, {result.faces:,} faces.")
         if result.duplicates:
-            rows = [
-                (one.subject, one.other, f"{one.score:.3f}", one_in(one.fpir)) for one in result.duplicates
-            ]
+            rows = [(one.subject, one.other, f"{one.score:.3f}", one_in(one.fpir)) for one in result.duplicates]
             show_table(("Newcomer", "Looks like", "Score", "By chance"), rows, title="\nPossible duplicates")
         elif check_duplicates:
             show("No newcomer matches another subject.")

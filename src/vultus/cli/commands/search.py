@@ -20,13 +20,9 @@ def search(
         list[Path] | None,
         typer.Argument(metavar="MEDIA...", help="Photos and clips of one person, or a manifest."),
     ] = None,
-    sketch: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A drawing of them; repeatable.")
-    ] = None,
+    sketch: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A drawing of them; repeatable.")] = None,
     each: Annotated[bool, typer.Option("--each", help="Search with each file by itself.")] = False,
-    all_faces: Annotated[
-        bool, typer.Option("--all-faces", help="Search for each person in each file.")
-    ] = False,
+    all_faces: Annotated[bool, typer.Option("--all-faces", help="Search for each person in each file.")] = False,
     same_person: Annotated[
         bool, typer.Option("--same-person", help="Use the files together even if they do not look alike.")
     ] = False,
@@ -92,9 +88,7 @@ def search(
 
 def _show(result: "SearchResult") -> None:
     probe = ", ".join(result.probe) + (f", face {result.face}" if result.face else "")
-    verdict = (
-        "no decision" if result.threshold is None else f"match: {result.match}" if result.match else "unknown"
-    )
+    verdict = "no decision" if result.threshold is None else f"match: {result.match}" if result.match else "unknown"
     show(f"{probe} -> {verdict} ({result.subjects:,} subjects)")
     if result.message:
         show(f"Note: {result.message}")

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 @app.command()
 def verify(
     first: Annotated[Path, typer.Argument(metavar="A", help="A photo or clip.")],
-    second: Annotated[
-        Path | None, typer.Argument(metavar="[B]", help="Another, unless --gallery is given.")
-    ] = None,
+    second: Annotated[Path | None, typer.Argument(metavar="[B]", help="Another, unless --gallery is given.")] = None,
     gallery: Annotated[str | None, typer.Option(help="Compare A with a subject of this gallery.")] = None,
     subject: Annotated[str | None, typer.Option(metavar="ID", help="That subject.")] = None,
     fmr: shared.FmrOption = 1e-4,
@@ -64,9 +62,7 @@ def _show(result: "Verification", fmr: float) -> None:
         show(f"Inconclusive: score {result.score:.3f}")
         return
     verdict = "Match" if result.match else "No match"
-    show(
-        f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f} for a false-match rate of {fmr:g}"
-    )
+    show(f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f} for a false-match rate of {fmr:g}")
     show(
         f"Pairs of different people that score this high: {one_in(result.fmr)}{' (extrapolated)' * bool(result.extrapolated)}"
     )

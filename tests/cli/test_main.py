@@ -1,0 +1,47 @@
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+import vultus
+
+
+def test_verify_exit_codes(cli, orl, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    first = orl["s05"][0]
+    same, other = cli("verify", first, orl["s05"][1], "--json"), cli("verify", first, orl["s06"][0])
+    assert (same.code, same.json["status"], same.json["match"]) == (0, "ok", True)
+    assert same.json["score"] >= same.json["threshold"] and same.json["fmr"] <= 1e-4
+    assert other.code == 1 and other.out.startswith("No match")
+    bad = cli("verify", first, tmp_path / "empty.jpg", "--json")
+    assert (bad.code, bad.json["status"], bad.json["match"]) == (2, "unreadable", None)
+
+
+@pytest.mark.parametrize(
+    "words", [["verify"], ["verify", "a"], ["verify", "a", "b", "--fmr", "5"], ["nonsense"], ["search"]]
+)
+def test_a_wrong_call_is_one_line(cli, words):
+    ran = cli(*words)
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+
+
+def test_a_crash_never_reads_as_no_match(cli, monkeypatch):
+    monkeypatch.setattr(importlib.import_module("vultus.workflows.verify"), "verify", lambda *_, **__: 1 / 0)
+    assert cli("verify", "a", "b").code == 70
+
+
+def test_names_cannot_drive_the_terminal(cli, orl, tmp_path):
+    cli("enroll", tmp_path / "g.vultus", orl["s05"][0], "--subject", "[red]a[/b]")
+    (tmp_path / "\x1b[2J.pgm").write_bytes(orl["s05"][1].read_bytes())
+    out = cli("search", tmp_path / "g.vultus", tmp_path / "\x1b[2J.pgm").out
+    assert out.count("[red]a[/b]") == 2 and "\x1b" not in out
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys; from vultus.cli.main import run; run(['--help']); print({'numpy', 'PIL', 'polars'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.endswith("set()\n")
+
+
+def test_every_public_name_loads_and_is_documented():
+    assert [name for name in vultus.__all__ if not getattr(vultus, name).__doc__] == []
