@@ -50,9 +50,7 @@ def temporary_server(bin: Path, settings: str = "-c fsync=off") -> Iterator[Serv
         if os.geteuid() == 0:
             shutil.chown(folder, "nobody")
         server = Server(bin, Path(folder), settings)
-        server.run(
-            "initdb", "-D", "data", "-U", "vultus", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
-        )
+        server.run("initdb", "-D", "data", "-U", "vultus", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         server.start()
         try:
             yield server

@@ -23,7 +23,7 @@ class Scoring:
     digest: str = "first"
     weight: float = 0.5
 
-    def templates(self, embeddings):
+    def templates(self, embeddings, *, sketch=False):
         vectors = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
         return Templates(vectors, 0.3 + self.weight * vectors[:, 0])
 

@@ -27,9 +27,7 @@ def test_it_finds_the_exact_best(store, make):
     for count, k in [(1, 10), (3, 1), (300, 5), (2, 700), (1, 5000)]:
         assert_exact(store, make.scoring, embeddings, make.random.standard_normal((count, 32)), k)
     some = np.arange(1, 1500, 50)
-    assert_exact(
-        store, make.scoring, embeddings, embeddings[:4], 9, np.isin(np.arange(1500) + 1, some), subjects=some
-    )
+    assert_exact(store, make.scoring, embeddings, embeddings[:4], 9, np.isin(np.arange(1500) + 1, some), subjects=some)
     second = dataclasses.replace(make.scoring, digest="second", weight=-1.0)
     assert_exact(store, second, embeddings, embeddings[:4], 9)
 
@@ -104,10 +102,7 @@ def test_the_index_of_a_restored_gallery_is_not_trusted(tmp_path, make):
 def test_labels_follow_changes(store, location, make):
     def recorded():
         labels = store.labels("sex")
-        return [
-            (subject, labels.values[code])
-            for subject, code in zip(labels.subject_ids, labels.codes, strict=True)
-        ]
+        return [(subject, labels.values[code]) for subject, code in zip(labels.subject_ids, labels.codes, strict=True)]
 
     assert recorded() == []
     make.add(

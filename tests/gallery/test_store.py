@@ -79,9 +79,7 @@ def test_renumbered_files_lose_nothing(store, make):
 def test_stated_labels_win_and_others_stay(store, make):
     make.add(store, make.file("a", "x.jpg", age=30, covariates={"sex": "male", "town": "Leeds"}))
     assert outcomes(make.add(store, make.file("a", "x.jpg", []))) == ["unchanged"]
-    assert outcomes(make.add(store, make.file("a", "x.jpg", [], covariates={"sex": "female"}))) == [
-        "relabelled"
-    ]
+    assert outcomes(make.add(store, make.file("a", "x.jpg", [], covariates={"sex": "female"}))) == ["relabelled"]
     (source,) = files_of(store, "a")
     assert (source.age, source.covariates) == (30, {"sex": "female", "town": "Leeds"})
 
@@ -161,9 +159,7 @@ def test_what_is_no_gallery_is_left_untouched(tmp_path, make, kind):
         path.write_text("" if kind == "empty" else "subject,path\n" * 100)
     else:
         with closing(sqlite3.connect(path)) as other, other:
-            other.execute(
-                "CREATE TABLE t (x)" if kind == "database" else "UPDATE vultus_format SET version_num = 9999"
-            )
+            other.execute("CREATE TABLE t (x)" if kind == "database" else "UPDATE vultus_format SET version_num = 9999")
     before = path.read_bytes(), sorted(tmp_path.rglob("*"))
     with pytest.raises(GalleryError, match="is newer" if kind == "newer" else "not a vultus gallery"):
         Store.open_or_create(path, make.pack)

@@ -86,9 +86,7 @@ def read(
     if action is not None:
         query = query.where(audit_log.c.action == storable(action))
     return [
-        AuditRecord(
-            sequence, time, actor, reference, act, tuple(map(int, ids.split())), json.loads(text), sealed
-        )
+        AuditRecord(sequence, time, actor, reference, act, tuple(map(int, ids.split())), json.loads(text), sealed)
         for sequence, time, actor, reference, act, ids, text, sealed in connection.execute(query)
     ]
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from vultus.gallery.database import Database
 from vultus.gallery.index import PREFIX, Index, Scoring
-from vultus.gallery.mirror import purge_files
+from vultus.gallery.mirror import sweep_files
 from vultus.gallery.records import Event
 from vultus.gallery.scan_index import ScanIndex
 from vultus.gallery.schema import calibrations, gallery
@@ -33,7 +33,7 @@ def new_index(database: Database, calibration: Scoring) -> Index:
 def drop_indexes(database: Database) -> None:
     """Free the room that earlier calibrations' indexes take. Any that is still wanted is built again."""
     if database.folder:
-        purge_files(database, drop=PREFIX)
+        sweep_files(database, lambda files, _: not files.name.startswith(PREFIX))
         return
     from vultus.gallery.vector_index import drop_all
 

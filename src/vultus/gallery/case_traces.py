@@ -14,28 +14,18 @@ def exhibits_of(connection: Connection, subject_ids: Collection[int]) -> list[in
     These are their scores and the notes on them, and the probes and every note of a search that found them:
     one where an examiner saw the same person, or where the machine did and no examiner said otherwise.
     """
-    listed = connection.execute(
-        select(case_candidates).where(among(case_candidates.c.subject_id, subject_ids))
-    )
+    listed = connection.execute(select(case_candidates).where(among(case_candidates.c.subject_id, subject_ids)))
     candidates = {row.id: row for row in listed}
     if not candidates:
         return []
-    reviews = connection.execute(
-        select(case_reviews).where(among(case_reviews.c.candidate_id, candidates))
-    ).all()
+    reviews = connection.execute(select(case_reviews).where(among(case_reviews.c.candidate_id, candidates))).all()
     same = {review.candidate_id for review in reviews if review.decision == "same"}
     different = {review.candidate_id for review in reviews if review.decision == "different"}
-    found = {
-        row.search_id
-        for row in candidates.values()
-        if row.id in same or (row.match and row.id not in different)
-    }
+    found = {row.search_id for row in candidates.values() if row.id in same or (row.match and row.id not in different)}
     return [*candidates, *(review.id for review in reviews), *probes_and_notes(connection, found)]
 
 
 def probes_and_notes(connection: Connection, search_ids: Collection[int]) -> list[int]:
     probes = select(case_probes.c.id).where(among(case_probes.c.search_id, search_ids))
-    notes = (
-        select(case_reviews.c.id).join(case_candidates).where(among(case_candidates.c.search_id, search_ids))
-    )
+    notes = select(case_reviews.c.id).join(case_candidates).where(among(case_candidates.c.search_id, search_ids))
     return [*connection.scalars(probes), *connection.scalars(notes)]

@@ -2,10 +2,10 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Engine, Table, Text, bindparam, exc, func, select
@@ -18,6 +18,8 @@ from vultus.errors import GalleryError
 
 # How long a writer waits for its turn, and an erasure for readers to move on.
 PATIENCE_SECONDS = 120
+# Writes the first rows of a new gallery.
+Fill: TypeAlias = Callable[[Connection], None]
 
 
 class Database(ABC):

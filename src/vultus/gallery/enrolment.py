@@ -58,9 +58,7 @@ def add(
         events = [
             Event(_ACTIONS[result.outcome], [result.subject_id], {"faces": result.face_ids})
             for result in results
-            if result.subject_id
-            and result.outcome in _ACTIONS
-            and not (as_import and result.outcome == "added")
+            if result.subject_id and result.outcome in _ACTIONS and not (as_import and result.outcome == "added")
         ]
         if as_import and (added := [result for result in results if result.outcome == "added"]):
             subject_ids = sorted({result.subject_id for result in added if result.subject_id})
@@ -103,9 +101,7 @@ class _Batch:
         self._last_source = last_id(connection, schema.sources)
         self._subjects = queries.subject_ids(connection, {rows.stored_name(e.subject) for e in enrolments})
         self._files = enrolled_files(connection, self._subjects.values())
-        self._at_path = {
-            (subject_id, file.source.key): sha256 for (subject_id, sha256), file in self._files.items()
-        }
+        self._at_path = {(subject_id, file.source.key): sha256 for (subject_id, sha256), file in self._files.items()}
         self._offered = {
             (self._subjects.get(rows.stored_name(enrolment.subject)), enrolment.source.sha256)
             for enrolment in (enrolments if self._files else ())
@@ -188,20 +184,14 @@ class _Batch:
         for table in schema.CORE:
             insert_rows(connection, table, self._new.get(table, ()))
         for _, file in self._relabelled:
-            connection.execute(
-                faces.update().where(among(faces.c.id, file.face_ids)), {"source_id": file.source_id}
-            )
+            connection.execute(faces.update().where(among(faces.c.id, file.face_ids)), {"source_id": file.source_id})
             self.changed += file.face_ids
         erasure.blank(connection, schema.sources, [earlier_id for earlier_id, _ in self._relabelled])
-        erasure.adjust_counts(
-            connection, subjects=len(self._new[schema.subjects]), faces=len(self._new[faces])
-        )
+        erasure.adjust_counts(connection, subjects=len(self._new[schema.subjects]), faces=len(self._new[faces]))
         erasure.remove_faces(connection, self._removed)
         self.changed += self._removed
         if self._columns:
-            fresh = set(map(rows.storable, self._columns)) - set(
-                connection.scalars(select(schema.label_columns))
-            )
+            fresh = set(map(rows.storable, self._columns)) - set(connection.scalars(select(schema.label_columns)))
             insert_rows(connection, schema.label_columns, [(column,) for column in sorted(fresh)])
         return True
 

@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, Table, select
 
-from vultus.gallery import schema
+from vultus.gallery import case_traces, schema
 from vultus.gallery.database import among
 from vultus.gallery.schema import gallery
+from vultus.gallery.schema_casework import exhibits
 
 
 def blank(connection: Connection, table: Table, ids: Collection[int]) -> None:
@@ -17,9 +18,7 @@ def blank(connection: Connection, table: Table, ids: Collection[int]) -> None:
 
 
 def adjust_counts(connection: Connection, *, subjects: int = 0, faces: int = 0) -> None:
-    connection.execute(
-        gallery.update().values(subjects=gallery.c.subjects + subjects, faces=gallery.c.faces + faces)
-    )
+    connection.execute(gallery.update().values(subjects=gallery.c.subjects + subjects, faces=gallery.c.faces + faces))
 
 
 def face_ids_of(connection: Connection, subject_id: int) -> list[int]:
@@ -48,6 +47,7 @@ def remove_faces(connection: Connection, face_ids: Collection[int]) -> list[int]
 def remove_subjects(connection: Connection, subject_ids: Collection[int]) -> None:
     """Remove subjects that have no faces."""
     if subject_ids:
+        blank(connection, exhibits, case_traces.exhibits_of(connection, subject_ids))
         connection.execute(schema.subjects.delete().where(among(schema.subjects.c.id, subject_ids)))
         blank(connection, schema.names, subject_ids)
         adjust_counts(connection, subjects=-len(subject_ids))

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
-from vultus.arrays import Floats, Integers
+from vultus.arrays import Flags, Floats, Integers
 from vultus.gallery import queries, rows
 from vultus.gallery.database import Database, among
 from vultus.gallery.records import Hits, State
@@ -18,7 +18,7 @@ from vultus.progress import Progress, silent
 
 PREFIX = "templates_"
 _EMBEDDINGS = (
-    select(faces.c.id, faces.c.subject_id, embeddings.c.embedding)
+    select(faces.c.id, faces.c.subject_id, embeddings.c.embedding, embeddings.c.kind == "sketch")
     .select_from(queries.FACES_WITH_EMBEDDINGS)
     .order_by(faces.c.id)
 )
@@ -31,14 +31,15 @@ class Scoring(Protocol):
     def pack_fingerprint(self) -> str: ...
     @property
     def digest(self) -> str: ...
-    def templates(self, embeddings: Floats) -> Templates: ...
+    def templates(self, embeddings: Floats, *, sketch: bool | Flags = False) -> Templates: ...
 
 
 def index_name(calibration: Scoring) -> str:
-    return (
-        PREFIX
-        + hashlib.sha256(f"{calibration.pack_fingerprint} {calibration.digest}".encode()).hexdigest()[:16]
-    )
+    return PREFIX + hashlib.sha256(f"{calibration.pack_fingerprint} {calibration.digest}".encode()).hexdigest()[:16]
+
+
+def template_width(calibration: Scoring, dimension: int) -> int:
+    return int(calibration.templates(np.ones((1, dimension), np.float32)).vectors.shape[1])
 
 
 def faces_at_once(dimension: int) -> int:
@@ -53,8 +54,8 @@ def read_templates(
     state = queries.state(connection)
     queries.require_pack(database.name, state, calibration.pack_fingerprint)
     found = connection.execute(_EMBEDDINGS.where(which)).all()
-    face_ids, subject_ids, blobs = zip(*found, strict=True) if found else ((), (), ())
-    templates = calibration.templates(rows.matrix_from(blobs, state.pack.dimension))
+    face_ids, subject_ids, blobs, sketch = zip(*found, strict=True) if found else [()] * 4
+    templates = calibration.templates(rows.matrix_from(blobs, state.pack.dimension), sketch=np.array(sketch, bool))
     return np.array(face_ids, np.int64), np.array(subject_ids, np.int64), templates
 
 
@@ -65,7 +66,7 @@ class Index(ABC):
         self._database = database
         self._calibration = calibration
         self._dimension = self._state().pack.dimension
-        self._width = calibration.templates(np.ones((1, self._dimension), np.float32)).vectors.shape[1]
+        self._width = template_width(calibration, self._dimension)
 
     def search(self, probes: Templates, k: int, *, subjects: Integers | None = None) -> Hits:
         """Return each probe's `k` best faces, optionally among the faces of some subjects only."""
@@ -103,9 +104,7 @@ class Index(ABC):
         queries.require_pack(self._database.name, state, self._calibration.pack_fingerprint)
         return state
 
-    def _read(
-        self, connection: Connection, which: ColumnElement[bool]
-    ) -> tuple[Integers, Integers, Templates]:
+    def _read(self, connection: Connection, which: ColumnElement[bool]) -> tuple[Integers, Integers, Templates]:
         return read_templates(self._database, connection, self._calibration, which)
 
     @abstractmethod

@@ -10,8 +10,9 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from vultus.arrays import Integers
 from vultus.gallery import queries, rows
+from vultus.gallery.array_files import Columns
 from vultus.gallery.database import Database, among
-from vultus.gallery.mirror import Columns, Mirror, Snapshot, mirror
+from vultus.gallery.mirror import Mirror, Snapshot, mirror
 from vultus.gallery.records import Ages, Labels
 from vultus.gallery.schema import faces, sources
 
@@ -28,15 +29,11 @@ def _digest(text: str) -> int:
 def _values(connection: Connection, which: ColumnElement[bool], column: str) -> list[tuple[int, int, str]]:
     query = _FACES.add_columns(sources.c.covariates).where(which, sources.c.covariates.is_not(None))
     found = connection.execute(query).all()
-    value_in = {
-        text: json.loads(text).get(column, "").strip().casefold() for text in {row[2] for row in found}
-    }
+    value_in = {text: json.loads(text).get(column, "").strip().casefold() for text in {row[2] for row in found}}
     return [(face_id, subject_id, value_in[text]) for face_id, subject_id, text in found if value_in[text]]
 
 
-def _derive_labels(
-    column: str, connection: Connection, which: ColumnElement[bool]
-) -> tuple[Integers, Columns]:
+def _derive_labels(column: str, connection: Connection, which: ColumnElement[bool]) -> tuple[Integers, Columns]:
     """Keep a digest of each value: rows of one width can be zeroed in place when a face is erased."""
     found = _values(connection, which, column)
     face_ids, subject_ids, values = zip(*found, strict=True) if found else ((), (), ())
@@ -49,9 +46,7 @@ def _derive_ages(connection: Connection, which: ColumnElement[bool]) -> tuple[In
     query = _FACES.add_columns(sources.c.age, sources.c.taken).where(which, sources.c.age.is_not(None))
     found = connection.execute(query).all()
     face_ids, *columns = zip(*found, strict=True) if found else [()] * 4
-    derived = {
-        name: np.array(values, _AGE_LAYOUT[name]) for name, values in zip(_AGE_LAYOUT, columns, strict=True)
-    }
+    derived = {name: np.array(values, _AGE_LAYOUT[name]) for name, values in zip(_AGE_LAYOUT, columns, strict=True)}
     return np.array(face_ids, np.int64), derived
 
 

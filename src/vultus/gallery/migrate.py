@@ -25,16 +25,18 @@ def formats() -> list[str]:
     return sorted(script.name[:4] for script in (_SCRIPTS / "versions").glob("[0-9]*.py"))
 
 
-def create(connection: Connection, pack: PackIdentity) -> None:
-    """Create an empty gallery in the newest format. A test holds it equal to what the scripts build."""
+def create_tables(connection: Connection) -> None:
+    """Create the newest format's tables. A test holds them equal to what the scripts build."""
     schema.metadata.create_all(connection, checkfirst=False)
     _version.create(connection)
     connection.execute(_version.insert().values(version_num=formats()[-1]))
+
+
+def start_gallery(pack: PackIdentity, connection: Connection) -> None:
+    """Fill new tables with an empty gallery."""
     counters = dict.fromkeys(("subjects", "faces", "revision", "audit_sequence", "unpurged"), 0)
     connection.execute(
-        schema.gallery.insert().values(
-            id=1, revision_hash="", audit_hash="", **counters, **pack_columns(pack)
-        )
+        schema.gallery.insert().values(id=1, revision_hash="", audit_hash="", **counters, **pack_columns(pack))
     )
     details = {"gallery": secrets.token_hex(16), "pack": pack.name, "fingerprint": pack.fingerprint}
     audit.append_revision(connection, [Event("create", details=details)], actor=None)
@@ -46,9 +48,7 @@ def is_current(database: Database) -> bool:
         found = connection.scalar(select(_version.c.version_num))
     known = formats()
     if found not in known:
-        raise GalleryError(
-            f"{database.name}: its format ({found}) is newer than this vultus reads; update vultus"
-        )
+        raise GalleryError(f"{database.name}: its format ({found}) is newer than this vultus reads; update vultus")
     return bool(found == known[-1])
 
 

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, create_engine, exc, inspect, make_url
 
 from vultus.errors import GalleryError, MissingExtra
 from vultus.gallery import migrate, schema
-from vultus.gallery.database import PATIENCE_SECONDS, Database
-from vultus.models.identity import PackIdentity
+from vultus.gallery.database import PATIENCE_SECONDS, Database, Fill
 
 _SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
 _WRITER_LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'vultus')})"
@@ -69,26 +68,25 @@ class PostgresDatabase(Database):
         with self.connected() as connection:
             return inspect(connection).has_table(migrate.VERSION_TABLE)
 
-    def create(self, pack: PackIdentity) -> None:
+    def create(self, fill: Fill) -> None:
         with self.writing() as connection:
             tables = set(inspect(connection).get_table_names())
             if migrate.VERSION_TABLE in tables:
                 return
             if taken := sorted(tables & set(schema.metadata.tables)):
-                raise GalleryError(
-                    f"{self.name}: not a vultus gallery, and it has a table {taken[0]} already"
-                )
+                raise GalleryError(f"{self.name}: not a vultus gallery, and it has a table {taken[0]} already")
             connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
-            migrate.create(connection, pack)
+            migrate.create_tables(connection)
+            fill(connection)
 
 
-def open_url(location: str, pack_if_new: PackIdentity | None) -> PostgresDatabase:
+def open_url(location: str, fill_if_new: Fill | None) -> PostgresDatabase:
     database = PostgresDatabase(location)
     try:
         if not database.is_gallery():
-            if pack_if_new is None:
+            if fill_if_new is None:
                 raise GalleryError(f"{database.name}: no such gallery: the database holds none")
-            database.create(pack_if_new)
+            database.create(fill_if_new)
     except GalleryError:
         database.close()
         raise

@@ -26,9 +26,7 @@ _BY_NAME_KEY = (
     .where(among(subjects.c.name_key))
 )
 _NAMES = select(names.c.id, names.c.name).where(among(names.c.id), names.c.name.is_not(None))
-_FACE_COUNTS = (
-    select(faces.c.subject_id, func.count()).where(among(faces.c.subject_id)).group_by(faces.c.subject_id)
-)
+_FACE_COUNTS = select(faces.c.subject_id, func.count()).where(among(faces.c.subject_id)).group_by(faces.c.subject_id)
 FACES_WITH_EMBEDDINGS = faces.join(embeddings, embeddings.c.id == faces.c.id)
 FACES_WITH_SOURCES = faces.join(sources, sources.c.id == faces.c.source_id)
 SOURCE_COLUMNS = sources.c["name", "sha256", "path", "age", "taken", "covariates"]
@@ -45,14 +43,12 @@ _FACES = (
     .outerjoin(assessments, assessments.c.id == faces.c.assessment_id)
     .order_by(faces.c.id)
 )
-_FACES_WITH_CROPS = _FACES.add_columns(crops.c.transform, crops.c.jpeg).outerjoin(
-    crops, crops.c.id == faces.c.id
-)
+_FACES_WITH_CROPS = _FACES.add_columns(crops.c.transform, crops.c.jpeg).outerjoin(crops, crops.c.id == faces.c.id)
 
 
 def state(connection: Connection) -> State:
-    row = connection.execute(_STATE).one()
-    return State(PackIdentity(*row[:4]), *row[4:])
+    name, location, fingerprint, dimension, *rest = connection.execute(_STATE).one()
+    return State(PackIdentity(name, location, fingerprint, dimension), *rest)
 
 
 def require_pack(gallery_name: str, found: State, fingerprint: str) -> None:

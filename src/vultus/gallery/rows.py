@@ -93,9 +93,7 @@ def crop_row(face_id: int, crop: Crop) -> tuple[Any, ...]:
 
 def face_from(row: Any, *, with_crop: bool) -> Face:
     left, top, width, height, confidence, eye_distance, time = _GEOMETRY.unpack_from(row.geometry)
-    crop = (
-        Crop(row.jpeg, np.frombuffer(row.transform, "<f8").reshape(2, 3)) if with_crop and row.jpeg else None
-    )
+    crop = Crop(row.jpeg, np.frombuffer(row.transform, "<f8").reshape(2, 3)) if with_crop and row.jpeg else None
     return Face(
         box=(left, top, width, height),
         landmarks=np.frombuffer(row.geometry, "<f4", offset=_GEOMETRY.size).reshape(5, 2),

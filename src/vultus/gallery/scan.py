@@ -7,13 +7,13 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from vultus.arrays import Floats, Integers
+from vultus.arrays import Flags, Floats, Integers
 from vultus.matching.templates import Templates
 
 # Added to every live row's score, so that an erased row, which is all zeros, ranks below any of them.
 LIVE = 64.0
 # Rounding moves a score by about 0.4 of a quantisation step (one standard deviation).
-_MARGIN_IN_STEPS = 3.0
+MARGIN_IN_STEPS = 3.0
 # Up to this many queries, the rows are streamed as they lie; for more it pays to repack each tile.
 _FEW = 4
 
@@ -44,7 +44,7 @@ class Candidates:
             np.concatenate([part.scores for part in parts]),
         )
 
-    def __getitem__(self, which: NDArray[np.generic]) -> "Candidates":
+    def __getitem__(self, which: Integers | Flags) -> "Candidates":
         return Candidates(self.queries[which], self.rows[which], self.scores[which])
 
     def ranked(self) -> tuple["Candidates", Integers]:
@@ -57,7 +57,7 @@ def code_width(dimension: int) -> int:
     return -(-dimension // 4) * 4
 
 
-def _rounded(vectors: Floats, scales: Floats | float) -> NDArray[np.int8]:
+def rounded(vectors: Floats, scales: Floats | float) -> NDArray[np.int8]:
     codes = np.zeros((len(vectors), code_width(vectors.shape[1])), np.int8)
     codes[:, : vectors.shape[1]] = np.rint(vectors / scales)
     return codes
@@ -65,7 +65,7 @@ def _rounded(vectors: Floats, scales: Floats | float) -> NDArray[np.int8]:
 
 def quantise(templates: Templates) -> Quantised:
     scales = np.maximum(np.abs(templates.vectors).max(axis=1), 1e-12) / 127
-    return Quantised(_rounded(templates.vectors, scales[:, None]), scales, LIVE - templates.terms / 2)
+    return Quantised(rounded(templates.vectors, scales[:, None]), scales, LIVE - templates.terms / 2)
 
 
 class Shortlister:
@@ -73,9 +73,9 @@ class Shortlister:
 
     def __init__(self, queries: Floats, k: int) -> None:
         self._step = max(float(np.abs(queries).max()), 1e-12) / 127
-        self._codes = _rounded(queries, self._step)
+        self._codes = rounded(queries, self._step)
         self._k = k
-        self._margin = _MARGIN_IN_STEPS * self._step
+        self._margin = MARGIN_IN_STEPS * self._step
 
     def scan(self, rows: Quantised, start: int, stop: int) -> Candidates:
         """Return the candidates among some of the rows. Several threads may scan at once."""
@@ -112,9 +112,7 @@ class Shortlister:
         for first in range(start, stop, size):
             tile = slice(first, min(first + size, stop))
             if packed is None:
-                dots = np.asarray(
-                    numkong.dots_packed(self._codes, numkong.dots_pack(rows.codes[tile], dtype="int8"))
-                )
+                dots = np.asarray(numkong.dots_packed(self._codes, numkong.dots_pack(rows.codes[tile], dtype="int8")))
             else:
                 dots = np.asarray(numkong.dots_packed(rows.codes[tile], packed)).T
             scores = dots.astype(np.float32, order="C")

@@ -1,15 +1,16 @@
 """The index of a gallery file: every face's 8-bit template, mapped into memory and scanned on all cores."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
 
 from vultus.arrays import Integers
+from vultus.cores import usable_cores
+from vultus.gallery.array_files import Columns
 from vultus.gallery.database import Database
 from vultus.gallery.index import Index, Scoring, faces_at_once, index_name
-from vultus.gallery.mirror import Columns, mirror
+from vultus.gallery.mirror import mirror
 from vultus.gallery.records import State
 from vultus.gallery.scan import Quantised, Shortlister, code_width, quantise
 from vultus.matching.templates import Templates
@@ -17,10 +18,6 @@ from vultus.progress import Progress, silent
 
 # Multiplications below which waking another thread costs more than it saves.
 _WORK_FOR_A_THREAD = 2**23
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class ScanIndex(Index):
@@ -62,9 +59,7 @@ class ScanIndex(Index):
             offsets = offsets * np.isin(columns["subjects"], subjects)
         rows = Quantised(columns["codes"], columns["scales"], offsets)
         shortlister = Shortlister(probes.vectors, k)
-        shares = int(
-            np.clip(rows.codes.size * len(probes) // _WORK_FOR_A_THREAD, 1, min(self._cores, len(rows)))
-        )
+        shares = int(np.clip(rows.codes.size * len(probes) // _WORK_FOR_A_THREAD, 1, min(self._cores, len(rows))))
         edges = [len(rows) * share // shares for share in range(shares + 1)]
         others = [self._threads.submit(shortlister.scan, rows, *edges[i : i + 2]) for i in range(1, shares)]
         found = shortlister.best([shortlister.scan(rows, *edges[:2]), *(other.result() for other in others)])

@@ -4,15 +4,16 @@ import os
 import shutil
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from vultus.errors import GalleryError
 from vultus.gallery import migrate
-from vultus.gallery.database import PATIENCE_SECONDS, Database
+from vultus.gallery.database import PATIENCE_SECONDS, Database, Fill
 from vultus.gallery.folder import locked
-from vultus.models.identity import PackIdentity
 from vultus.output import atomic_path
 
 APPLICATION_ID = int.from_bytes(b"vult")
@@ -86,9 +87,7 @@ class SQLiteDatabase(Database):
     def damage(self) -> list[str]:
         with self.reading() as connection:
             found = [line for (line,) in connection.exec_driver_sql("PRAGMA integrity_check") if line != "ok"]
-            orphans = {
-                (row.table, row.parent) for row in connection.exec_driver_sql("PRAGMA foreign_key_check")
-            }
+            orphans = {(row.table, row.parent) for row in connection.exec_driver_sql("PRAGMA foreign_key_check")}
         return found + [f"rows of {table} refer to missing {parent}" for table, parent in sorted(orphans)]
 
     def is_gallery(self) -> bool:
@@ -105,10 +104,10 @@ def derived_folder(path: Path) -> Path:
     return path.with_name(f"{path.name}-index")
 
 
-def open_file(name: str, pack_if_new: PackIdentity | None) -> SQLiteDatabase:
+def open_file(name: str, fill_if_new: Fill | None) -> SQLiteDatabase:
     path = Path(name).resolve()
-    if pack_if_new and not path.exists():
-        _create(path, name, pack_if_new)
+    if fill_if_new and not path.exists():
+        _create(path, name, fill_if_new)
     if not path.is_file():
         raise GalleryError(f"{name}: {'not a vultus gallery' if path.exists() else 'no such gallery'}")
     database = SQLiteDatabase(path, name)
@@ -121,36 +120,39 @@ def open_file(name: str, pack_if_new: PackIdentity | None) -> SQLiteDatabase:
     return database
 
 
-def forget_earlier_gallery(path: Path) -> None:
-    """Remove what a deleted gallery left beside `path`: SQLite would replay its log into a new file."""
-    for suffix in ("-wal", "-shm"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+@contextmanager
+def new_file(path: Path, name: str) -> Iterator[SQLiteDatabase | None]:
+    """Yield an empty database that takes the place of `path` when the block ends, or None if `path` exists.
 
-
-def _create(path: Path, name: str, pack: PackIdentity) -> None:
-    """Make the file under another name and move it into place, so that nobody opens half a gallery."""
+    Nobody can open half a gallery, and of two processes that create one at once, one does.
+    """
     if not path.parent.is_dir():
         raise GalleryError(f"{name}: cannot be created: its folder does not exist")
-    folder = derived_folder(path)
-    with locked(folder):
+    with locked(derived_folder(path)):
         if path.exists():
+            yield None
             return
-        forget_earlier_gallery(path)
+        # SQLite would replay the log that a deleted gallery left behind into the new file.
+        for suffix in ("-wal", "-shm"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
         try:
-            with atomic_path(path) as scratch:
-                database = SQLiteDatabase(scratch, name)
-                try:
-                    with database.writing() as connection:
-                        connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
-                        migrate.create(connection, pack)
-                    database.use_log()
-                finally:
-                    database.close()
+            with atomic_path(path) as scratch, closing(SQLiteDatabase(scratch, name)) as database:
+                yield database
+                database.use_log()
         except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(derived_folder(path), ignore_errors=True)
             raise
     if os.name == "posix":
         # The new name is durable only once its folder is.
         handle = os.open(path.parent, os.O_RDONLY)
         os.fsync(handle)
         os.close(handle)
+
+
+def _create(path: Path, name: str, fill: Fill) -> None:
+    with new_file(path, name) as database:
+        if database:
+            with database.writing() as connection:
+                connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+                migrate.create_tables(connection)
+                fill(connection)

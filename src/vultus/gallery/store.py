@@ -1,22 +1,31 @@
 """An open gallery: its subjects, their faces and its audit log."""
 
-import os
-import re
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, Self, TypeAlias
+from functools import partial
+from typing import Any, Self
 
 from sqlalchemy import Connection, select
 
 from vultus.errors import GalleryError, InputError
-from vultus.gallery import audit, enrolment, erasure, merging, migrate, purging, queries, rows, schema
+from vultus.gallery import (
+    audit,
+    enrolment,
+    erasure,
+    locating,
+    merging,
+    migrate,
+    purging,
+    queries,
+    rows,
+    schema,
+)
 from vultus.gallery.calibrating import drop_indexes, keep_calibration, new_index
-from vultus.gallery.database import Database, among, insert_rows, last_id
+from vultus.gallery.database import among, insert_rows, last_id
 from vultus.gallery.index import Index, Scoring, index_name
 from vultus.gallery.labels import LabelIndex
-from vultus.gallery.postgres import holds_gallery, open_url
+from vultus.gallery.locating import Location
 from vultus.gallery.records import (
     Added,
     Ages,
@@ -31,17 +40,8 @@ from vultus.gallery.records import (
     Subject,
     SubjectPage,
 )
-from vultus.gallery.sqlite import open_file
 from vultus.models.identity import PackIdentity
 from vultus.output import plain
-
-Location: TypeAlias = str | os.PathLike[str]
-
-
-def _url(location: Location) -> str | None:
-    """Return the location if it is a URL, restoring the slash that `Path` drops, lest it be printed as a path."""
-    found = re.fullmatch(r"\s*([A-Za-z][\w+]+):/{1,2}(.*)", os.fspath(location), re.DOTALL)
-    return found and f"{found[1].lower()}://{found[2]}"
 
 
 class Store:
@@ -52,11 +52,8 @@ class Store:
     """
 
     def __init__(self, location: Location, *, pack: PackIdentity | None, create: bool) -> None:
-        url, pack_if_new = _url(location), pack if create else None
-        self.location = url or str(Path(location).resolve())
-        self.database: Database = (
-            open_url(url, pack_if_new) if url else open_file(os.fspath(location), pack_if_new)
-        )
+        self.location = locating.absolute(location)
+        self.database = locating.connect(location, partial(migrate.start_gallery, pack) if pack and create else None)
         self.name = self.database.name
         self._labels = LabelIndex(self.database)
         self._indexes: dict[str, Index] = {}
@@ -86,8 +83,7 @@ class Store:
     @staticmethod
     def exists(location: Location) -> bool:
         """Say whether there is something to open, be it a gallery or not."""
-        url = _url(location)
-        return holds_gallery(url) if url else Path(location).exists()
+        return locating.exists(location)
 
     def close(self) -> None:
         with self._lock:
@@ -111,15 +107,21 @@ class Store:
     def calibration(self) -> bytes | None:
         """Return the gallery's own calibration, if it does not use its pack's."""
         with self.database.connected() as connection:
-            return connection.scalar(select(schema.calibrations.c.content))
+            content: bytes | None = connection.scalar(select(schema.calibrations.c.content))
+        return content
 
-    def set_calibration(
-        self, content: bytes | None, *, pack_fingerprint: str, actor: str | None = None
-    ) -> None:
+    def set_calibration(self, content: bytes | None, *, pack_fingerprint: str, actor: str | None = None) -> None:
         with self.database.writing() as connection:
             self._state_for(connection, pack_fingerprint)
             audit.append_revision(connection, [keep_calibration(connection, content)], actor=actor)
         drop_indexes(self.database)
+
+    def note_pack_location(self, pack: PackIdentity, *, actor: str | None = None) -> None:
+        """Remember where the gallery's pack is now."""
+        with self.database.writing() as connection:
+            if self._state_for(connection, pack.fingerprint).pack != pack:
+                connection.execute(schema.gallery.update().values(rows.pack_columns(pack)))
+                audit.append(connection, [Event("move_pack", details={"pack": pack.name})], actor=actor)
 
     def enrolled(self, files: Sequence[tuple[str, str]]) -> list[bool]:
         """Say, for each subject's name and file's SHA-256, whether it is there already."""
@@ -149,9 +151,7 @@ class Store:
             erasure.blank(connection, schema.assessments, [earlier] if earlier else [])
             new = last_id(connection, schema.assessments) + 1
             insert_rows(connection, schema.assessments, [(new, rows.json_text(plain(assessment)))])
-            connection.execute(
-                schema.faces.update().where(schema.faces.c.id == face_id), {"assessment_id": new}
-            )
+            connection.execute(schema.faces.update().where(schema.faces.c.id == face_id), {"assessment_id": new})
 
     def subject(self, name: str) -> Subject:
         with self.database.reading() as connection:
@@ -172,9 +172,7 @@ class Store:
 
     def faces_of(self, subject_ids: Iterable[int], *, crops: bool = False) -> dict[int, list[StoredFace]]:
         with self.database.connected() as connection:
-            found = queries.stored_faces(
-                connection, among(schema.faces.c.subject_id, subject_ids), with_crops=crops
-            )
+            found = queries.stored_faces(connection, among(schema.faces.c.subject_id, subject_ids), with_crops=crops)
         grouped: dict[int, list[StoredFace]] = {}
         for stored in found:
             grouped.setdefault(stored.subject_id, []).append(stored)
@@ -265,9 +263,7 @@ class Store:
         return found
 
 
-def _erase(
-    connection: Connection, subject_id: int, face_ids: list[int], actor: str | None, case: str | None
-) -> Erased:
+def _erase(connection: Connection, subject_id: int, face_ids: list[int], actor: str | None, case: str | None) -> Erased:
     gone = bool(erasure.remove_faces(connection, face_ids))
     event = Event("erase", [subject_id], {"faces": face_ids, "subject_gone": gone})
     audit.append_revision(connection, [event], actor=actor, case=case, changed=face_ids)

@@ -56,9 +56,7 @@ class VectorIndex(Index):
 
     def _exists(self) -> bool:
         with self._database.connected() as connection:
-            return bool(
-                connection.exec_driver_sql(f"SELECT to_regclass('{self._table}') IS NOT NULL").scalar()
-            )
+            return bool(connection.exec_driver_sql(f"SELECT to_regclass('{self._table}') IS NOT NULL").scalar())
 
     def _fill(self, connection: Connection, state: State, progress: Progress) -> None:
         table, run = self._table, connection.exec_driver_sql
@@ -76,9 +74,7 @@ class VectorIndex(Index):
             run("BEGIN")
             # Holds off these faces' erasure until their templates are there to go with them.
             held = (
-                select(faces.c.id)
-                .where(faces.c.id.between(start + 1, stop))
-                .with_for_update(read=True, key_share=True)
+                select(faces.c.id).where(faces.c.id.between(start + 1, stop)).with_for_update(read=True, key_share=True)
             )
             face_ids, _, templates = self._read(connection, among(faces.c.id, connection.scalars(held).all()))
             self._copy(connection, face_ids, _with_last(templates.vectors, -templates.terms / 2))
@@ -124,9 +120,7 @@ class VectorIndex(Index):
         with self._database.reading() as connection:
             beam = min(max(_BEAM, 2 * wanted), _WIDEST_BEAM)
             connection.exec_driver_sql(f"SET LOCAL hnsw.ef_search = {beam}; SET LOCAL jit = off")
-            found = np.array([tuple(row) for row in connection.execute(nearest, values)], np.int64).reshape(
-                -1, 2
-            )
+            found = np.array([tuple(row) for row in connection.execute(nearest, values)], np.int64).reshape(-1, 2)
         return found[:, 0], found[:, 1]
 
 
