@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from vultus.arrays import Floats, Pixels
-from vultus.face.finding import close_up, find_faces, scan
+from vultus.face.finding import close_up, scan
 from vultus.face.geometry import similarity, warp
-from vultus.face.people import Likeness, Person, embeddings_of
+from vultus.face.people import BEYOND_DOUBT, Likeness, Person
 from vultus.face.record import Face
 from vultus.models.roles import ALIGNED_LANDMARKS, Detection, Detector
 
@@ -22,7 +22,8 @@ Embed: TypeAlias = Callable[[Pixels, Detection, float], Face]
 LOOK_INTERVAL = 0.2
 _SCAN_INTERVAL = 0.35
 _THOROUGH_INTERVAL = 1.95
-_SCAN_SIDES = (160, 640)
+# The lengths to which a frame's longer side is brought for each kind of scan.
+_SCAN_SIDES, _THOROUGH_SIDE, _TURNED_SIDE = (160, 640), 1920, 320
 # A face may be hidden for this many seconds and still be on its track.
 _LONGEST_GAP = 0.7
 _EMBED_INTERVAL = 1.9
@@ -31,11 +32,15 @@ _UNCHANGED, _UNBROKEN = 0.93, 0.85
 _SHARPER = 1.15
 # No part of an empty scene's thumbnail changes by this many grey levels unless something moves.
 _STILL = 8
+# At a cut, at least this share of the scene changes by more than these grey levels.
+_CUT_SHARE, _CUT_CHANGE = 0.25, 20
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Sighting:
     time: float
+    # How many cuts, or jolts of the camera, came before.
+    shot: int
     found: Detection
     # The face's coarse pattern as a unit vector, and how much fine detail it has.
     pattern: Floats
@@ -43,14 +48,14 @@ class _Sighting:
     offset: float
 
     @classmethod
-    def of(cls, time: float, pixels: Pixels, found: Detection) -> "_Sighting":
+    def of(cls, time: float, shot: int, pixels: Pixels, found: Detection) -> "_Sighting":
         small = warp(pixels, similarity(found.landmarks, ALIGNED_LANDMARKS / 2), (56, 56))
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
         smooth = cv2.GaussianBlur(grey, (0, 0), 1.2)
         pattern = (smooth - cv2.GaussianBlur(grey, (0, 0), 4)).ravel()
         strength = float(np.linalg.norm(pattern)) + 1e-6
         offset = math.dist(found.centre, (pixels.shape[1] / 2, pixels.shape[0] / 2))
-        return cls(time, found, pattern / strength, float(np.linalg.norm(grey - smooth)), offset)
+        return cls(time, shot, found, pattern / strength, float(np.linalg.norm(grey - smooth)), offset)
 
 
 class _Track:
@@ -63,14 +68,17 @@ class _Track:
     def has_news(self, seen: _Sighting) -> bool:
         return (
             float(seen.pattern @ self.embedded.pattern) < _UNCHANGED
+            or seen.shot != self.latest.shot
             or seen.detail > _SHARPER * self.sharpest
             or seen.time - self.embedded.time >= _EMBED_INTERVAL
         )
 
     def admits(self, seen: _Sighting, face: Face, likeness: Likeness) -> bool:
-        """Say whether a face in this track's place is its person's. Across a cut, its embedding must prove it."""
-        alike = likeness(embeddings_of([face]), embeddings_of([self.latest_face, *self.person.faces])).max()
-        return bool(alike >= 1 or (alike >= 0 and seen.pattern @ self.latest.pattern >= _UNBROKEN))
+        """Say whether a face in this track's place is its person's: the less the picture shows it, the more
+        its embedding must."""
+        breaks = (seen.shot != self.latest.shot) + (float(seen.pattern @ self.latest.pattern) < _UNBROKEN)
+        keys = likeness.keys([face, self.latest_face, *self.person.faces])
+        return bool(likeness.between(keys[:1], keys[1:]).max() >= (0, 1, BEYOND_DOUBT)[breaks])
 
     def extend(self, seen: _Sighting, face: Face | None) -> None:
         self.latest = seen
@@ -80,7 +88,8 @@ class _Track:
 
 
 def _moment(seen: _Sighting, face: Face | None) -> Person:
-    return Person((face,) if face else (), seen.time, seen.time, LOOK_INTERVAL, seen.found.size, seen.offset)
+    faces, found = (face,) if face else (), seen.found
+    return Person(faces, seen.time, seen.time, LOOK_INTERVAL, found.size, seen.offset, found.confidence)
 
 
 def follow(
@@ -97,7 +106,7 @@ def follow(
         faces = lookout.faces(time, pixels, [track.latest.found for track in tracks])
         places = _pair_up([track.latest.found for track in tracks], faces)
         for track, found in zip([None if at is None else tracks[at] for at in places], faces, strict=True):
-            seen = _Sighting.of(time, pixels, found)
+            seen = _Sighting.of(time, lookout.shot, pixels, found)
             if track and not track.has_news(seen):
                 track.extend(seen, None)
                 continue
@@ -120,23 +129,37 @@ class _Lookout:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._scanned = self._searched = -math.inf
+        self._scene: Pixels | None = None
         self._empty_scene: Pixels | None = None
+        self.shot = 0
 
     def faces(self, time: float, pixels: Pixels, expected: list[Detection]) -> list[Detection]:
-        scene = None if expected else cv2.resize(pixels[::4, ::4], (80, 60), interpolation=cv2.INTER_AREA)
-        if scene is not None and self._empty_scene is not None and _same_scene(scene, self._empty_scene):
+        step = max(min(pixels.shape[:2]) // 240, 1)
+        scene = cv2.resize(pixels[::step, ::step], (80, 60), interpolation=cv2.INTER_AREA)
+        if self._scene is not None and (_change(scene, self._scene) > _CUT_CHANGE).mean() >= _CUT_SHARE:
+            self.shot += 1
+        self._scene = scene
+        if not expected and self._empty_scene is not None and _change(scene, self._empty_scene).max() < _STILL:
             return []
         faces = self._confirmed(pixels, expected, [])
-        if time - self._searched >= _THOROUGH_INTERVAL:
-            self._scanned = self._searched = time
-            faces = self._confirmed(pixels, find_faces(pixels, self._detector, small_too=True), faces)
-            self._empty_scene = None if faces else scene
-        elif len(faces) < len(expected) or time - self._scanned >= _SCAN_INTERVAL:
+        thorough = time - self._searched >= _THOROUGH_INTERVAL
+        longer = max(pixels.shape[:2])
+        if thorough or len(faces) < len(expected) or time - self._scanned >= _SCAN_INTERVAL:
             self._scanned = time
-            for side in _SCAN_SIDES:
-                scale = min(side / max(pixels.shape[:2]), 2.0)
-                faces = self._confirmed(pixels, scan(pixels, self._detector, scale=scale), faces)
+            finest = [min(longer, _THOROUGH_SIDE)] if thorough and longer > _SCAN_SIDES[-1] else []
+            for side in (*_SCAN_SIDES, *finest):
+                faces = self._confirmed(pixels, scan(pixels, self._detector, scale=min(side / longer, 2)), faces)
+        if thorough:
+            if all(face.confidence < self._detector.sure_from for face in faces):
+                faces = self._confirmed(pixels, self._turned(pixels, _TURNED_SIDE / longer), []) or faces
+            self._searched, self._empty_scene = time, None if faces else scene
         return faces
+
+    def _turned(self, pixels: Pixels, scale: float) -> list[Detection]:
+        """Return the sure faces of a clip that was filmed on its side and does not say so."""
+        seen = [face for turn in (90, 270, 180) for face in scan(pixels, self._detector, scale=scale, degrees=turn)]
+        sure = [face for face in seen if face.confidence >= self._detector.sure_from]
+        return sorted(sure, key=lambda face: -face.confidence)
 
     def _confirmed(self, pixels: Pixels, rough: list[Detection], known: list[Detection]) -> list[Detection]:
         """Add to `known` the faces that bear a close look, which prints and patterns rarely do."""
@@ -150,8 +173,8 @@ class _Lookout:
         return faces
 
 
-def _same_scene(one: Pixels, other: Pixels) -> bool:
-    return cv2.norm(one, other, cv2.NORM_INF) < _STILL
+def _change(scene: Pixels, earlier: Pixels) -> Pixels:
+    return np.maximum.reduce(cv2.split(cv2.absdiff(scene, earlier)))
 
 
 def _pair_up(before: list[Detection], now: list[Detection]) -> list[int | None]:

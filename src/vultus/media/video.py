@@ -143,7 +143,7 @@ class Clip:
         cover_art = av.stream.Disposition.attached_pic
         streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
         if not streams:
-            raise self._refusal("has sound only" if container.streams.audio else "has no video in it")
+            raise self._refusal("has sound only" if container.streams.audio else "the video is cut off or empty")
         decodable = [stream for stream in streams if stream.codec_context is not None]
         if not decodable:
             raise self._refusal("the video's codec is not one that can be decoded")
@@ -181,9 +181,7 @@ class _Display:
 
     def pixels(self, frame: av.VideoFrame) -> Pixels:
         width = max(round(frame.width * self._stretch), 1)
-        pixels: Pixels = self._reformatter.reformat(
-            frame, width=width, format="rgb24", threads=1
-        ).to_ndarray()
+        pixels: Pixels = self._reformatter.reformat(frame, width=width, format="rgb24", threads=1).to_ndarray()
         if frame.interlaced_frame:
             pixels = cv2.GaussianBlur(pixels, (1, 3), 0)
         if self._swap:

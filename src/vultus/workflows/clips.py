@@ -11,9 +11,6 @@ from vultus.media.video import Clip
 from vultus.models.pack import Pack
 from vultus.progress import Progress, silent
 
-# What never comes within this of the detector's sure confidence, in any frame, is not a face.
-_DOUBT = 0.1
-
 
 def people_in(clip: Clip, pack: Pack, embed: Embed, *, progress: Progress = silent) -> list[Person]:
     """Return a clip's people, numbered as `--face N` counts them."""
@@ -26,7 +23,7 @@ def people_in(clip: Clip, pack: Pack, embed: Embed, *, progress: Progress = sile
             yield frame.time, frame.pixels
 
     likeness = ClipLikeness(load_calibration(pack))
-    cast = Cast(clip.name, likeness, least_confidence=pack.detector.sure_from - _DOUBT)
+    cast = Cast(clip.name, likeness, sure_from=pack.detector.sure_from)
     for track in follow(frames(), pack.detector, embed, likeness):
         cast.add(track)
     progress(step, seconds, seconds)
