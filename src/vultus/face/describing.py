@@ -39,19 +39,21 @@ def describe(
 ) -> Face:
     """Embed a face found in `photo.pixels`. The result is in the pixels of the photo at its full size."""
     aligned = align(photo.pixels, found.landmarks)
+    embedding, traits = recogniser.embed_with_traits(aligned)
     landmarks = found.landmarks * photo.reduction
     left, top, width, height = (found.box * photo.reduction).tolist()
     return Face(
         box=(left, top, width, height),
         landmarks=landmarks,
         confidence=found.confidence,
-        embedding=recogniser.embed(aligned),
+        embedding=embedding,
         yaw=five_point_yaw(landmarks),
         eye_distance=float(np.hypot(*(landmarks[1] - landmarks[0]))),
         kind=kind,
         time=time,
         crop=head_crop(photo, found.landmarks) if crop else None,
         aligned=aligned,
+        traits=traits,
     )
 
 

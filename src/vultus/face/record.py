@@ -31,7 +31,8 @@ class Face:
     the photo's pixels. `embedding` is the recogniser's raw float32 output. `yaw` is in degrees, positive
     when the face points to the viewer's right. `eye_distance` is in pixels. `quality` is the utility,
     0-100, where the pack has a predictor. `time` is in seconds from a clip's start. `aligned` is the
-    112 × 112 RGB picture that was embedded; it is not stored.
+    112 × 112 RGB picture that was embedded, and `traits` are the channel means of the recogniser's inner
+    layers, from which the utility is predicted; neither is stored.
     """
 
     box: Box
@@ -45,6 +46,7 @@ class Face:
     time: float | None = None
     crop: Crop | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     aligned: Pixels | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    traits: Floats | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
     @property
     def view(self) -> View:

@@ -30,10 +30,14 @@ class ArcFaceRecogniser:
         *,
         bfloat16: bool = False,
         dimension: int | None = None,
+        trait_layers: tuple[str, ...] = (),
     ) -> None:
         self._preprocessing = preprocessing
         batch = 2 if preprocessing.mirror else 1
-        self._network = Network(locate, shape=(batch, 3, ALIGNED_SIDE, ALIGNED_SIDE), bfloat16=bfloat16)
+        self._network = Network(
+            locate, shape=(batch, 3, ALIGNED_SIDE, ALIGNED_SIDE), bfloat16=bfloat16, averaged=trait_layers
+        )
+        self._has_traits = bool(trait_layers)
         self.fingerprint = f"{sha256} {preprocessing}"
         self.dimension = dimension or len(self.embed(np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8)))
 
@@ -41,10 +45,14 @@ class ArcFaceRecogniser:
         self._network.load()
 
     def embed(self, aligned: Pixels) -> Floats:
+        return self.embed_with_traits(aligned)[0]
+
+    def embed_with_traits(self, aligned: Pixels) -> tuple[Floats, Floats | None]:
         steps = self._preprocessing
         planes = aligned.transpose(2, 0, 1)[:: -1 if steps.channels == "bgr" else 1]
         batch = np.array([planes, planes[..., ::-1]] if steps.mirror else [planes], np.float32)
         batch -= steps.mean
         batch /= steps.std
-        embedding: Floats = self._network(batch)[0].reshape(len(batch), -1).mean(axis=0)
-        return embedding
+        embeddings, *layers = self._network(batch)
+        traits = np.concatenate([layer[0] for layer in layers]) if self._has_traits else None
+        return embeddings.reshape(len(batch), -1).mean(axis=0), traits

@@ -66,3 +66,6 @@ class Recogniser(Protocol):
     def load(self) -> None: ...
 
     def embed(self, aligned: Pixels) -> Floats: ...
+
+    def embed_with_traits(self, aligned: Pixels) -> tuple[Floats, Floats | None]:
+        """Also return what inner layers saw of pose, light and expression, if there are any to ask."""

@@ -35,13 +35,20 @@ class Network:
     Each call runs on one core, so a result does not depend on how many calls run beside it.
     `locate` returns the model's file. `shape` fixes the input's shape; -1 leaves an axis free.
     With `bfloat16`, that precision is used where the processor has it, unless VULTUS_PRECISION is f32.
+    Each inner layer named in `averaged` becomes a further output: the mean of each of its channels.
     """
 
     def __init__(
-        self, locate: Callable[[], Path], *, shape: Sequence[int] | None = None, bfloat16: bool = False
+        self,
+        locate: Callable[[], Path],
+        *,
+        shape: Sequence[int] | None = None,
+        bfloat16: bool = False,
+        averaged: Sequence[str] = (),
     ) -> None:
         self._locate = locate
         self._shape = shape
+        self._averaged = averaged
         self._bfloat16 = bfloat16 and os.environ.get("VULTUS_PRECISION", "").lower() != "f32"
         self._loaded = False
         self._lock = threading.Lock()
@@ -84,7 +91,7 @@ class Network:
             "ENABLE_CPU_PINNING": False,
         }
         processor = core.get_property("CPU", "FULL_DEVICE_NAME")
-        recipe = (sha256_of(path), self._shape, settings, processor, openvino.get_version())
+        recipe = (sha256_of(path), self._shape, self._averaged, settings, processor, openvino.get_version())
         cached = cache_folder() / "compiled" / hashlib.sha256(repr(recipe).encode()).hexdigest()
         with suppress(OSError, RuntimeError):
             with cached.open("rb") as file:
@@ -111,6 +118,9 @@ class Network:
         for parameter in model.get_parameters():
             if not parameter.output(0).get_target_inputs():
                 model.remove_parameter(parameter)
+        layers = {name: out for node in model.get_ops() for out in node.outputs() for name in out.get_names()}
+        for name in self._averaged:
+            model.add_results([openvino.opset13.result(openvino.opset13.reduce_mean(layers[name], [2, 3]))])
         if self._shape is not None:
             model.reshape(list(self._shape))
         return model

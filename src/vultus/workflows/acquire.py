@@ -197,7 +197,12 @@ class Reader:
         return Acquired(entry, faces=tuple(map(self._trimmed, good)))
 
     def _trimmed(self, face: Face) -> Face:
-        return replace(face, crop=face.crop if self.crop else None, aligned=face.aligned if self.aligned else None)
+        return replace(
+            face,
+            crop=face.crop if self.crop else None,
+            aligned=face.aligned if self.aligned else None,
+            traits=face.traits if self.aligned else None,
+        )
 
 
 def acquire(
