@@ -64,26 +64,19 @@ def _compact(batch: Table, column: str) -> pl.Series:
     if column not in _NAMES and batch.frame[column].dtype not in (pl.String, pl.Enum, pl.Categorical):
         return batch.frame[column]
     text = batch.text(column)
-    return (text.str.replace_all("\\", "/", literal=True) if column in _NAMES[:2] else text).cast(
-        pl.Categorical
-    )
+    return (text.str.replace_all("\\", "/", literal=True) if column in _NAMES[:2] else text).cast(pl.Categorical)
 
 
 def align(matchers: Sequence[MatcherRows]) -> Aligned:
     """Match rows by the names and subjects that all the tables have, in whichever order the rows come."""
     tables = [rows.table for rows in matchers]
-    keys = [
-        name
-        for name in _NAMES
-        if all(name in table.columns and table.frame[name].count() for table in tables)
-    ]
+    keys = [name for name in _NAMES if all(name in table.columns and table.frame[name].count() for table in tables)]
     if {key.removesuffix("_subject") for key in keys} != {"reference", "probe"}:
         lacking = min(tables, key=lambda table: len(set(_NAMES) & set(table.columns)))
         raise InputError(f"{lacking.name}: to be fused, every table needs the columns reference and probe")
     # A pair that is listed twice is matched in the order of its rows.
     frames = [
-        table.frame.with_columns(pl.int_range(pl.len(), dtype=pl.UInt32).over(keys).alias(_REPEAT))
-        for table in tables
+        table.frame.with_columns(pl.int_range(pl.len(), dtype=pl.UInt32).over(keys).alias(_REPEAT)) for table in tables
     ]
     pairs = frames[0].drop(ROW, "score", _QUALITY)
     places: list[Integers] = [np.arange(len(pairs))]
@@ -123,8 +116,7 @@ def _places(frame: pl.DataFrame, pairs: pl.DataFrame, keys: Sequence[str]) -> pl
 
     place = find(frame.select(on), known)
     other = {
-        key: key.replace("probe", "reference") if "probe" in key else key.replace("reference", "probe")
-        for key in keys
+        key: key.replace("probe", "reference") if "probe" in key else key.replace("reference", "probe") for key in keys
     }
     if place.has_nulls() and set(other.values()) == set(keys):
         unclaimed = known.filter(~pl.col(_PAIR).is_in(place.drop_nulls().implode()))

@@ -155,8 +155,7 @@ def assess(pairs: Comparisons, plan: Plan) -> Assessment:
     def errors(accepted: Integers, threshold: float | None) -> Errors:
         """`accepted` is 1, 0, or -1 where there is no decision."""
         fnmr, fmr = (
-            bootstrap.rate(accepted != truth, pairs.scored(mated=truth) & (accepted >= 0))
-            for truth in (True, False)
+            bootstrap.rate(accepted != truth, pairs.scored(mated=truth) & (accepted >= 0)) for truth in (True, False)
         )
         return Errors(threshold, fmr, fnmr, far=fmr.value * (1 - fta), frr=fta + fnmr.value * (1 - fta))
 
@@ -245,9 +244,7 @@ def _quality_effects(pairs: Comparisons) -> list[QualityEffect]:
         scores, quality = scores[known], values[known]
         if len(scores) > 1:
             correlations = rank_correlation(quality, scores), linear_correlation(quality, scores)
-            effects.append(
-                QualityEffect(column, len(scores), *correlations, error_against_discard(scores, quality))
-            )
+            effects.append(QualityEffect(column, len(scores), *correlations, error_against_discard(scores, quality)))
     return effects
 
 
@@ -260,9 +257,7 @@ def _worst(pairs: Comparisons, bar: float, *, mated: bool) -> tuple[Pair, ...]:
     for piece in pieces(len(pairs.scores)):
         scores = pairs.scores[piece]
         found = np.flatnonzero((scores <= bar if mated else scores >= bar) & (pairs.mated[piece] == mated))
-        rows += (
-            piece.start + found[np.argsort(-badness * scores[found], kind="stable")[:_WORST_SHOWN]]
-        ).tolist()
+        rows += (piece.start + found[np.argsort(-badness * scores[found], kind="stable")[:_WORST_SHOWN]]).tolist()
     rows.sort(key=lambda row: -badness * pairs.scores[row])
     return tuple(
         Pair(*pairs.samples.of(row), *pairs.subjects.of(row), pairs.sign * float(pairs.scores[row]))

@@ -77,9 +77,7 @@ class Bootstrap:
 
     def error_rates(self, curve: ErrorCurve, thresholds: Floats) -> tuple[Floats, Floats]:
         """Return FMR and FNMR, each (thresholds, samples). `thresholds` rise."""
-        fmr = self._errors(
-            curve.non_mated[::-1], thresholds, curve.false_matches(thresholds)[::-1], mated=False
-        )
+        fmr = self._errors(curve.non_mated[::-1], thresholds, curve.false_matches(thresholds)[::-1], mated=False)
         fnmr = self._errors(curve.mated, thresholds, curve.false_non_matches(thresholds), mated=True)
         return fmr[::-1], fnmr
 
@@ -87,9 +85,7 @@ class Bootstrap:
         """Resample `errors`, the rising numbers of errors of one kind as the threshold moves against it."""
         exact = np.r_[errors, len(worst_first)]
         if self._sides is None:
-            counts = self._random.poisson(
-                np.diff(exact, prepend=0)[:, None], (len(exact), self.samples)
-            ).cumsum(0)
+            counts = self._random.poisson(np.diff(exact, prepend=0)[:, None], (len(exact), self.samples)).cumsum(0)
             return shares(counts[:-1], counts[-1])
         rows, weights = self._worst_rows(worst_first, mated=mated)
         passed = np.searchsorted(thresholds, self._pairs.scores[rows], "right")

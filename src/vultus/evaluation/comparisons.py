@@ -23,9 +23,7 @@ class Coded:
 
     def of(self, row: int) -> tuple[str, str]:
         """Return the labels of a pair's reference and probe."""
-        reference, probe = (
-            self.labels[0 if side is None else side[row]] for side in (self.reference, self.probe)
-        )
+        reference, probe = (self.labels[0 if side is None else side[row]] for side in (self.reference, self.probe))
         return reference, probe
 
 

@@ -75,7 +75,7 @@ def break_down(pairs: Comparisons, column: str, threshold: float, bootstrap: Boo
     wrong = (pairs.scores >= threshold) != pairs.mated
 
     levels = []
-    for code in present:
+    for code in present.tolist():
         within = (reference == code) & (coded.probe == code)
         mated, non_mated = (within & pairs.scored(mated=truth) for truth in (True, False))
         fnmr, fmr = bootstrap.rate(wrong, mated), bootstrap.rate(wrong, non_mated)
@@ -84,9 +84,7 @@ def break_down(pairs: Comparisons, column: str, threshold: float, bootstrap: Boo
         levels.append(Level(coded.labels[code], fnmr, fmr, *judged, int(counts[code, code, :, 2].sum())))
 
     labelled = counts[np.ix_(present, present)]
-    fmr_matrix, fnmr_matrix = (
-        None if coded.reference is None else _matrix(labelled[:, :, truth]) for truth in (0, 1)
-    )
+    fmr_matrix, fnmr_matrix = (None if coded.reference is None else _matrix(labelled[:, :, truth]) for truth in (0, 1))
     return Breakdown(
         column,
         tuple(levels),
@@ -98,9 +96,7 @@ def break_down(pairs: Comparisons, column: str, threshold: float, bootstrap: Boo
     )
 
 
-def _counts(
-    pairs: Comparisons, reference: Integers, probe: Integers, levels: int, threshold: float
-) -> Integers:
+def _counts(pairs: Comparisons, reference: Integers, probe: Integers, levels: int, threshold: float) -> Integers:
     """Count pairs by reference's level, probe's level, whether mated, and outcome: right, wrong or no score."""
     counts = np.zeros(levels * levels * 6, np.int64)
     for piece in pieces(len(probe)):
@@ -134,6 +130,4 @@ def _disparity(rates: Sequence[tuple[str, Rate]]) -> Disparity | None:
     ordered = sorted(rates, key=lambda named: (named[1].value, -named[1].total))
     (best_name, best), (worst_name, worst) = ordered[0], ordered[-1]
     floor = best.value or (best.high if best.high > 0 else FEWEST_ERRORS / best.total)
-    return Disparity(
-        worst_name, best_name, max(1.0, worst.value / floor), not best.count, worst.low > best.high
-    )
+    return Disparity(worst_name, best_name, max(1.0, worst.value / floor), not best.count, worst.low > best.high)

@@ -12,9 +12,7 @@ def fold_accuracies(scores: Floats, mated: Flags, folds: Integers) -> Floats:
     accuracies = []
     for fold in np.unique(folds):
         tested = folds == fold
-        threshold = _best_threshold(
-            ErrorCurve.of(scores[~tested & scored & mated], scores[~tested & scored & ~mated])
-        )
+        threshold = _best_threshold(ErrorCurve.of(scores[~tested & scored & mated], scores[~tested & scored & ~mated]))
         accuracies.append(np.mean((scores[tested] >= threshold) == mated[tested]))
     return np.array(accuracies)
 

@@ -20,11 +20,12 @@ def normalise(scores: Floats, method: Normalisation = "z-norm") -> Floats:
     """Normalise along the last axis. Scores that are all equal go to the middle of the new scale."""
     if method == "none":
         return scores
+    # Measured from the lowest, equal scores are exactly zero, which their mean might not be.
+    above = scores - np.fmin.reduce(scores, axis=-1, keepdims=True)
     if method == "min-max":
-        low = np.fmin.reduce(scores, axis=-1, keepdims=True)
-        spread = np.fmax.reduce(scores, axis=-1, keepdims=True) - low
-        return np.where(spread == 0, scores - low + 0.5, (scores - low) / np.where(spread > 0, spread, 1))
-    centred = scores - _mean(scores, axis=-1)[..., None]
+        spread = np.fmax.reduce(above, axis=-1, keepdims=True)
+        return np.where(spread == 0, above + 0.5, above / np.where(spread > 0, spread, 1))
+    centred = above - _mean(above, axis=-1)[..., None]
     spread = np.sqrt(_mean(centred**2, axis=-1))[..., None]
     standard = centred / np.where(spread > 0, spread, 1)
     return standard if method == "z-norm" else (np.tanh(_TANH_SLOPE * standard) + 1) / 2

@@ -82,9 +82,7 @@ def identify(pairs: Comparisons, *, leave_one_out: bool, samples: int, seed: int
         cmc=tuple(cmc[:_LONGEST_CMC].tolist()),
         ranks={k: bootstrap.rate(rank[trials] <= k, outcomes.mated) for k in _RANKS if k < gallery},
         mean_average_precision=_mean_average_precision(searches),
-        open_set=tuple(
-            OpenSetPoint(p.target, p.threshold, p.fmr, _opposite(p.fnmr), p.supported) for p in points
-        ),
+        open_set=tuple(OpenSetPoint(p.target, p.threshold, p.fmr, _opposite(p.fnmr), p.supported) for p in points),
         fpir=curve.false_matches(outline) / len(curve.non_mated),
         dir=1 - curve.false_non_matches(outline) / len(curve.mated),
     )

@@ -81,9 +81,7 @@ class LevelReader:
             self._typed = all(batch.frame[column].dtype.is_float() for column in columns)
             self._sides = [Growing(np.float32 if self._typed else np.uint32) for _ in columns]
         for column, side in zip(columns, self._sides, strict=True):
-            side.extend(
-                batch.numbers(column).to_numpy() if self._typed else self._coder.draft(batch.frame[column])
-            )
+            side.extend(batch.numbers(column).to_numpy() if self._typed else self._coder.draft(batch.frame[column]))
 
     def finish(self) -> Coded:
         if self._typed:
@@ -95,9 +93,7 @@ class LevelReader:
                 labels, codes = self._binned([looked_up(numbers, side) for side in codes])
         if not 1 < len(labels) <= _MOST_LEVELS + 1:
             found = (
-                f"{len(labels) - 1:,} values, and at most {_MOST_LEVELS} can be compared"
-                if labels[1:]
-                else "no values"
+                f"{len(labels) - 1:,} values, and at most {_MOST_LEVELS} can be compared" if labels[1:] else "no values"
             )
             raise InputError(f"{self._table.name}: column {self._covariate.columns[-1]} has {found}")
         # Against one kind of reference, such as frontal photos, it is the probe's level that tells pairs apart.
@@ -109,9 +105,7 @@ class LevelReader:
         """Return each label's number, or None where the labels are names, such as `male` or `001`."""
         covariate, cells = self._covariate, pl.Series("cells", labels)
         needed = covariate.gap or bool(covariate.edges)
-        if not needed and (
-            bare(covariate.name) in ("subject", "fold") or cells.str.contains(r"^0\d+$").any()
-        ):
+        if not needed and (bare(covariate.name) in ("subject", "fold") or cells.str.contains(r"^0\d+$").any()):
             return None
         try:
             numbers = Table("", cells.to_frame().with_row_index(ROW), self._table.separator).numbers("cells")
@@ -119,13 +113,9 @@ class LevelReader:
             numeric = cells.str.contains(r"^[+-]?[\d.,]+$").sum()
             if needed or numeric > max(_MOST_UNBINNED, len(labels) / 2):
                 # Read again, to name the row at fault.
-                for batch, column in itertools.product(
-                    self._table.batches(covariate.columns), covariate.columns
-                ):
+                for batch, column in itertools.product(self._table.batches(covariate.columns), covariate.columns):
                     batch.numbers(column)
-                raise InputError(
-                    f"{self._table.name}: {covariate.name} mixes decimal points and commas"
-                ) from None
+                raise InputError(f"{self._table.name}: {covariate.name} mixes decimal points and commas") from None
             return None
         return numbers.cast(pl.Float32).to_numpy()
 
@@ -135,9 +125,7 @@ class LevelReader:
             values = [values[1] - values[0]]
         if bare(covariate.name) in UNSIGNED:
             values = [np.abs(side) for side in values]
-        distinct = (
-            pl.concat(pl.Series(side).unique() for side in values).drop_nans().unique().sort().to_numpy()
-        )
+        distinct = pl.concat(pl.Series(side).unique() for side in values).drop_nans().unique().sort().to_numpy()
         usual = _USUAL_EDGES.get(bare(covariate.name), ())
         if not covariate.edges and len(distinct) <= (len(usual) or _MOST_UNBINNED):
             starts, labels = distinct, [f"{value:g}" for value in distinct]

@@ -97,9 +97,7 @@ class _Labels:
 class _Matcher:
     """One matcher's columns while they are being read."""
 
-    def __init__(
-        self, table: TableFile, covariates: Sequence[Covariate], measures: Sequence[QualityMeasure]
-    ) -> None:
+    def __init__(self, table: TableFile, covariates: Sequence[Covariate], measures: Sequence[QualityMeasure]) -> None:
         self._scores, self._mated, self._decisions = Growing(np.float64), Growing(np.bool_), Growing(np.int8)
         self._subjects, self._samples = _Labels(table, SUBJECTS), _Labels(table, _SAMPLES)
         self._folds = _Labels(table, ["fold"])

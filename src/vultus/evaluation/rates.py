@@ -82,9 +82,7 @@ class ErrorCurve:
 
     def auc(self) -> float:
         """Return the area under the ROC: the chance that a mated score beats a non-mated one, a tie being half."""
-        beaten = sum(
-            int(np.searchsorted(self.non_mated, self.mated, side).sum()) for side in ("left", "right")
-        )
+        beaten = sum(int(np.searchsorted(self.non_mated, self.mated, side).sum()) for side in ("left", "right"))
         return beaten / (2 * len(self.mated) * len(self.non_mated))
 
     def d_prime(self) -> float:
@@ -129,7 +127,9 @@ def require_polarity(curve: ErrorCurve, *, distances: bool) -> None:
 
 def likelihood_ratio_cost(log10_lr: Floats) -> Floats:
     """Return the cost in bits of each likelihood ratio of a mated pair; negate those of non-mated pairs."""
-    return np.logaddexp2(0, -math.log2(10) * log10_lr)
+    nats = -math.log(10) * log10_lr
+    # numpy.logaddexp gives the same, several times more slowly.
+    return np.asarray((np.maximum(nats, 0) + np.log1p(np.exp(-np.abs(nats)))) / math.log(2))
 
 
 def cllr(mated: Floats, non_mated: Floats) -> float:

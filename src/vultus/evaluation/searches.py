@@ -107,11 +107,15 @@ def _rivals(pairs: Comparisons, directions: Sequence[tuple[_Side, _Side]]) -> Fl
     probe, reference = directions[0]
     height, width, itself = len(probe.photos), len(reference.photos), len(directions) - 1
 
+    photos = np.count_nonzero(probe.owners | reference.owners) if probe.names is reference.names else 0
+    all_pairs = not itself and len(pairs.scores) in (photos * (photos - 1) // 2, photos * (photos - 1))
+    advice = "; with all pairs of one source, --leave-one-out lets each photo search the others" if all_pairs else ""
+
     def require_all(met: Integers) -> None:
         if met.min() < width - itself:
             raise NoSearches(
                 f"its probes met different galleries: probe {probe.names[probe.photos[met.argmin()]]} met "
-                f"{met.min():,} of {width - itself:,} references"
+                f"{met.min():,} of {width - itself:,} references{advice}"
             )
 
     # Counted first: the matrix of a sparse list of pairs could be far larger than the list.

@@ -54,15 +54,11 @@ def det(results: Sequence[Assessment]) -> Markup:
     with chart() as drawn:
         axes, lines = drawn.axes, []
         for index, result in enumerate(results):
-            lines += axes.plot(
-                _deviates(result.curve.fmr), _deviates(result.curve.fnmr), color=_colour(index)
-            )
+            lines += axes.plot(_deviates(result.curve.fmr), _deviates(result.curve.fnmr), color=_colour(index))
             for point in result.operating_points:
                 if point.supported:
                     span = _deviates([point.fnmr.low, point.fnmr.high])
-                    axes.plot(
-                        _deviates([point.target] * 2), span, color=_colour(index), linewidth=4, alpha=0.25
-                    )
+                    axes.plot(_deviates([point.target] * 2), span, color=_colour(index), linewidth=4, alpha=0.25)
         ticks, labels = _deviates(_DET_TICKS), [percent(tick) for tick in _DET_TICKS]
         lowest_fmr = min(0.01, FEWEST_ERRORS / max(result.non_mated for result in results))
         lowest_fnmr = min(0.01, max(1e-4, 1 / max(result.mated for result in results)))
@@ -103,12 +99,8 @@ def distributions(result: Assessment) -> Markup:
             (histogram.non_mated, "Different people", COLOURS[1]),
             (histogram.mated, "Same person", COLOURS[0]),
         ):
-            axes.stairs(
-                counts / counts.sum(), histogram.edges, fill=True, alpha=0.55, color=colour, label=label
-            )
-        axes.axvline(
-            result.at_threshold.threshold or 0, color=GREY, linestyle="--", linewidth=1, label="Threshold"
-        )
+            axes.stairs(counts / counts.sum(), histogram.edges, fill=True, alpha=0.55, color=colour, label=label)
+        axes.axvline(result.at_threshold.threshold or 0, color=GREY, linestyle="--", linewidth=1, label="Threshold")
         axes.set(xlabel="Distance" if result.distances else "Score", ylabel="Share of pairs")
         _percentages(axes.yaxis)
         axes.legend()
@@ -141,9 +133,7 @@ def open_set(results: Sequence[Assessment]) -> Markup:
             if searches := result.identification:
                 lines[result.matcher] = axes.plot(searches.fpir, searches.dir, color=_colour(index))[0]
                 lowest = min(lowest, FEWEST_ERRORS / (searches.non_mated_searches or searches.mated_searches))
-        _log_rate_axes(
-            axes, lowest, "Searches for a stranger that return anyone (FPIR)", "Mate found first (DIR)"
-        )
+        _log_rate_axes(axes, lowest, "Searches for a stranger that return anyone (FPIR)", "Mate found first (DIR)")
         _legend(axes, list(lines.values()), list(lines), always=len(results) > 1)
     return drawn.svg
 

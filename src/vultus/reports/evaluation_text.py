@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from vultus.evaluation.assessment import Assessment, Errors
 from vultus.evaluation.bootstrap import Rate
@@ -10,17 +9,10 @@ from vultus.evaluation.covariates import FEWEST_PAIRS, FEWEST_PEOPLE, Breakdown,
 from vultus.evaluation.identification import Identification
 from vultus.evaluation.verification import FEWEST_ERRORS
 from vultus.reports.page import number, percent
+from vultus.reports.text_table import TextTable
 
 _WIDEST_MATRIX = 12
 _SMALL = " †"
-
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
 
 
 def error_rate(value: float, count: int, total: int) -> str:
@@ -77,9 +69,7 @@ def findings(result: Assessment) -> list[str]:
     found.append(
         f"Where both kinds of error are equally likely, each is {_eer(result)}{_bracket(*result.eer_interval)}."
     )
-    for point in [point for point in result.operating_points if point.supported and point.target >= 1e-4][
-        -1:
-    ]:
+    for point in [point for point in result.operating_points if point.supported and point.target >= 1e-4][-1:]:
         found.append(
             f"Set to accept at most {_one_in(point.target)} pairs of different people, the matcher misses "
             f"{_error(point.fnmr)} of the pairs of the same person{_bracket(point.fnmr.low, point.fnmr.high)}."
@@ -100,9 +90,7 @@ def findings(result: Assessment) -> list[str]:
     for breakdown in result.by.values():
         found += _level_findings(breakdown)
     useful = [
-        effect
-        for effect in result.quality.values()
-        if effect.discard.relative_area < 0.9 and effect.pairs >= 200
+        effect for effect in result.quality.values() if effect.discard.relative_area < 0.9 and effect.pairs >= 200
     ]
     for effect in sorted(useful, key=lambda effect: effect.discard.relative_area)[:1]:
         found.append(
@@ -141,16 +129,12 @@ def _level_findings(breakdown: Breakdown) -> Iterator[str]:
 
 
 def _ratio(disparity: Disparity) -> str:
-    return (
-        f"{'at least ' if disparity.at_least else ''}{disparity.ratio:,.{int(disparity.ratio < 10)}f} times"
-    )
+    return f"{'at least ' if disparity.at_least else ''}{disparity.ratio:,.{int(disparity.ratio < 10)}f} times"
 
 
 def comparison_table(results: Sequence[Assessment]) -> TextTable:
     """Return the matchers side by side."""
-    supported = [
-        {point.target: point for point in each.operating_points if point.supported} for each in results
-    ]
+    supported = [{point.target: point for point in each.operating_points if point.supported} for each in results]
     targets = [target for target in supported[0] if all(target in points for points in supported)][-3:]
     rows = [
         [
@@ -173,14 +157,9 @@ def comparison_table(results: Sequence[Assessment]) -> TextTable:
         *(f"FNMR at FMR {percent(t)}" for t in targets),
         "Rank 1",
     ]
-    alike = (
-        len({(each.mated + each.non_mated + each.failures_to_acquire, each.subjects) for each in results})
-        == 1
-    )
+    alike = len({(each.mated + each.non_mated + each.failures_to_acquire, each.subjects) for each in results}) == 1
     note = (
-        ""
-        if alike
-        else "The tables hold different pairs, so a difference may lie in the test and not in the matcher."
+        "" if alike else "The tables hold different pairs, so a difference may lie in the test and not in the matcher."
     )
     return TextTable("Matchers side by side", headers, rows, note)
 
@@ -198,14 +177,10 @@ def verification_tables(result: Assessment) -> Iterator[TextTable]:
         ]
         for point in result.operating_points
     ]
-    rows.append(
-        ["Equal to FNMR (EER)", _score(result.eer_threshold), _eer(result), _span(*result.eer_interval), ""]
-    )
+    rows.append(["Equal to FNMR (EER)", _score(result.eer_threshold), _eer(result), _span(*result.eer_interval), ""])
     summary = f"d′ {number(result.d_prime)}; area under the ROC {result.auc:.5f}"
     summary += "." if result.cllr is None else f"; Cllr {number(result.cllr)}."
-    yield TextTable(
-        "Verification", ["FMR at most", "Threshold", "FNMR", "95% interval", "Misses"], rows, summary
-    )
+    yield TextTable("Verification", ["FMR at most", "Threshold", "FNMR", "95% interval", "Misses"], rows, summary)
 
     def row(name: str, errors: Errors) -> list[str]:
         with_failures = [error_rate(errors.far, errors.fmr.count, errors.fmr.total), percent(errors.frr)]
@@ -244,8 +219,7 @@ def level_tables(result: Assessment, breakdown: Breakdown) -> Iterator[TextTable
         return [value + ("" if judged or not rate.total else _SMALL), *rest]
 
     rows = [
-        [each.name, *cells(each.fnmr, each.fnmr_judged), *cells(each.fmr, each.fmr_judged)]
-        for each in breakdown.levels
+        [each.name, *cells(each.fnmr, each.fnmr_judged), *cells(each.fmr, each.fmr_judged)] for each in breakdown.levels
     ]
     notes = [
         f"All levels share the threshold {_score(result.at_threshold.threshold)}, at which FMR is {_error(result.at_threshold.fmr)} overall."
@@ -271,13 +245,10 @@ def _matrix_table(title: str, names: Sequence[str], matrix: Matrix) -> TextTable
         return error_rate(rate, errors, pairs) + (_SMALL if 0 < pairs < FEWEST_PAIRS else "")
 
     rows = [
-        [name, *map(cell, *row)]
-        for name, *row in zip(names, matrix.rates, matrix.errors, matrix.pairs, strict=True)
+        [name, *map(cell, *row)] for name, *row in zip(names, matrix.rates, matrix.errors, matrix.pairs, strict=True)
     ]
     small = ((matrix.pairs > 0) & (matrix.pairs < FEWEST_PAIRS)).any()
-    return TextTable(
-        title, ["Reference ↓ Probe →", *names], rows, f"† Under {FEWEST_PAIRS} pairs." if small else ""
-    )
+    return TextTable(title, ["Reference ↓ Probe →", *names], rows, f"† Under {FEWEST_PAIRS} pairs." if small else "")
 
 
 def quality_table(result: Assessment) -> TextTable:

@@ -112,12 +112,14 @@ class Table:
         return numbers
 
     def booleans(self, column: str) -> pl.Series:
-        if self.frame[column].dtype == pl.Boolean:
-            return self.frame[column]
-        # A few spellings fill a long column, so each is read once.
-        spellings = self.frame[column].drop_nulls().unique()
-        words = as_text(spellings).str.to_lowercase().fill_null(_NO_VALUE[0])
         cells = self.frame[column]
+        if cells.dtype == pl.Boolean:
+            return cells
+        if cells.dtype == pl.String and ((truth := cells == "true") | (cells == "false")).all():
+            return truth
+        # A few spellings fill a long column, so each is read once.
+        spellings = cells.drop_nulls().unique()
+        words = as_text(spellings).str.to_lowercase().fill_null(_NO_VALUE[0])
         for unknown in spellings.filter(~words.is_in([*_TRUTH, *_NO_VALUE])).head(1):
             self.refuse(cells == unknown, column, "is neither true nor false")
         meanings = words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
@@ -134,9 +136,7 @@ class Table:
         as_days, as_months = (_slashed(every, form).is_not_null() for form in ("%d/%m/%Y", "%m/%d/%Y"))
         days_shown, months_shown = (as_days & ~as_months).any(), (as_months & ~as_days).any()
         if days_shown == months_shown:
-            self.refuse(
-                day_first != month_first, column, "may give the day or the month first: write YYYY-MM-DD"
-            )
+            self.refuse(day_first != month_first, column, "may give the day or the month first: write YYYY-MM-DD")
         slashed = [day_first, month_first] if days_shown else [month_first, day_first]
         dates = pl.select(pl.coalesce(*(_parsed(text, form) for form in _PLAIN_DATES), *slashed)).to_series()
         self.refuse(

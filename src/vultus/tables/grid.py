@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,6 +36,8 @@ class Grid:
 def grids(path: Path) -> list[Grid]:
     """Return the ways to cut a file: one for each sheet of a workbook, or each separator of a text file."""
     try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a folder or a pipe, and a table must be a file")
         if path.suffix.lower() in WORKBOOKS:
             return _sheets(path)
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -54,9 +57,7 @@ def _text_grid(path: Path, lines: list[str], separator: str, line_end: str) -> G
     if separator == " ":
         head = [line.split() for line in lines]
         aligned = any(" ".join(cells) != line.rstrip("\r\n") for cells, line in zip(head, lines, strict=True))
-        return Grid(
-            separator, head, partial(_read_text, path, separator, "\n" if aligned else line_end, aligned)
-        )
+        return Grid(separator, head, partial(_read_text, path, separator, "\n" if aligned else line_end, aligned))
     try:
         head = [_trimmed(row) for row in csv.reader(lines, delimiter=separator)]
     except csv.Error:
@@ -98,9 +99,16 @@ def _single_spaced(block: bytes) -> bytes:
 def _blocks(path: Path, *, quoted: bool) -> Iterator[bytes]:
     """Yield whole rows. Given the file itself, Polars reads far ahead: three times the memory, and slower."""
     with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            pieces = [block, file.readline()]
-            quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
+        while True:
+            # The block's end is found first, so that its bytes are copied once.
+            start = file.tell()
+            file.seek(_BLOCK_BYTES, os.SEEK_CUR)
+            length = _BLOCK_BYTES + len(file.readline())
+            file.seek(start)
+            pieces = [file.read(length)]
+            if not pieces[0]:
+                return
+            quotes = pieces[0].count(b'"') if quoted and b'"' in pieces[0] else 0
             while quotes % 2 and pieces[-1]:
                 pieces.append(file.readline())
                 quotes += pieces[-1].count(b'"')

@@ -86,9 +86,7 @@ def _eyes(table: Table) -> list[Eyes | None]:
     for column in _EYES:
         lacking = placed & given[column].is_null() if column in given else placed
         if lacking.any():
-            raise table.error(
-                lacking.arg_true()[0], column, "is missing: give all four eye coordinates or none"
-            )
+            raise table.error(lacking.arg_true()[0], column, "is missing: give all four eye coordinates or none")
     return [
         None if left_x is None else Eyes((left_x, left_y), (right_x, right_y))
         for left_x, left_y, right_x, right_y in zip(*given.values(), strict=True)

@@ -35,9 +35,7 @@ def read_pairs(source: TableSource, references: Sequence[Entry], probes: Sequenc
         raise InputError(f"{table.name}: lists no pairs")
     labels = [table.text("fold")] if "fold" in table.columns else []
     labels += [table.booleans("mated")] if "mated" in table.columns else []
-    return Pairs(
-        _positions(table, "reference", references), _positions(table, "probe", probes), pl.DataFrame(labels)
-    )
+    return Pairs(_positions(table, "reference", references), _positions(table, "probe", probes), pl.DataFrame(labels))
 
 
 def lfw_grid(ways: list[Grid]) -> Grid | None:
@@ -59,11 +57,9 @@ def _read_lfw(source: TableSource) -> Table | None:
         return None
     start, sizes = next((row, cells) for row, cells in enumerate(grid.head) if cells)
     folds, size = (1, int(sizes[0])) if len(sizes) == 1 else map(int, sizes)
-    table = from_grid(Path(source), grid, ["1", "2", "3", "4"], skip=start + 1).read()
+    table = from_grid(Path(source), grid, ["1", "2", "3", "4"], skip=start + 1, ragged=True).read()
     if len(table) != 2 * folds * size:
-        raise InputError(
-            f"{table.name}: its first row promises {2 * folds * size} pairs, but {len(table)} follow"
-        )
+        raise InputError(f"{table.name}: its first row promises {2 * folds * size} pairs, but {len(table)} follow")
     name, number, third, fourth = (table.text(column) for column in table.columns)
     mated = fourth.is_null()
     pairs = {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,9 +38,7 @@ class TableFile:
     def require(self, *columns: str) -> None:
         for column in columns:
             if column not in self.columns:
-                found = ", ".join(name[:30] for name in self.columns[:20]) + (
-                    ", …" if self.columns[20:] else ""
-                )
+                found = ", ".join(name[:30] for name in self.columns[:20]) + (", …" if self.columns[20:] else "")
                 raise InputError(f"{self.name}: has no column named {column}; its columns are {found}")
 
     def renamed(self, names: Mapping[str, str]) -> "TableFile":
@@ -113,38 +112,46 @@ def open_table(source: TableSource, *, known: Collection[str] = ()) -> TableFile
 def under_header(path: Path, ways: list[Grid], known: Collection[str]) -> TableFile:
     """Return the table under the likeliest header in any of the ways to cut a file."""
 
-    def likelihood(candidate: tuple[Grid, int]) -> tuple[int, bool, int]:
-        grid, row = candidate
-        found = len({column_name(cell) for cell in grid.head[row]}.intersection(known))
-        # Names may hold spaces, so spaces part cells only where that shows more of the known names.
-        return found, grid.separator != " ", len(grid.head[row]) if found else _typical_width(grid, row)
-
-    candidates = [(grid, row) for grid in ways for row, cells in enumerate(grid.head) if cells]
+    candidates = [(likelihood, grid, row) for grid in ways for row, likelihood in _likelihoods(grid, known)]
     if not candidates:
         raise InputError(f"{path}: is empty")
-    grid, row = max(candidates, key=likelihood)
+    _, grid, row = max(candidates, key=lambda candidate: candidate[0])
     return from_grid(path, grid, _names(str(path), grid.head[row]), skip=row + 1)
 
 
-def _typical_width(grid: Grid, row: int) -> int:
-    """Rank a row that has no known name: the first one as wide as most rows are is the header."""
-    usual = Counter(len(cells) for cells in grid.head if cells).most_common(1)[0][0]
-    return min(len(grid.head[row]), usual)
+def _likelihoods(grid: Grid, known: Collection[str]) -> Iterator[tuple[int, tuple[int, bool, int]]]:
+    """Rank rows as headers. Of rows without a known name, the best is the first as wide as most rows are."""
+    rows = {row: cells for row, cells in enumerate(grid.head) if cells}
+    usual_width = statistics.mode(map(len, rows.values())) if rows else 0
+    for row, cells in rows.items():
+        found = len(set(map(column_name, cells)).intersection(known))
+        # Names may hold spaces, so spaces part cells only where that shows more of the known names.
+        yield row, (found, grid.separator != " ", len(cells) if found else min(len(cells), usual_width))
 
 
-def from_grid(path: Path, grid: Grid, names: Sequence[str], *, skip: int) -> TableFile:
+def from_grid(path: Path, grid: Grid, names: Sequence[str], *, skip: int, ragged: bool = False) -> TableFile:
     """Name a grid's columns, dropping those whose name is empty, and pass over its first `skip` rows."""
     positions = {name: position for position, name in enumerate(names) if name}
 
     def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         done = 0
-        # One cell more than there are names: if that is filled, the row has slipped against the header.
-        for cells in grid.read([*(positions[column] for column in columns), len(names)]):
+        wanted = {str(positions[column]): column for column in columns}
+        # If the cell after the last is filled, the row has slipped against the header.
+        first, last, beyond = 0, len(names) - 1, len(names)
+        checked = [first, last, beyond] if grid.separator == " " else [beyond]
+        for cells in grid.read(sorted({*map(int, wanted), *checked})):
             frame = cells.with_row_index(ROW, offset=done + 1).slice(max(skip - done, 0))
             done += cells.height
-            for row in frame[ROW].filter(_filled(frame.drop_in_place(str(len(names))))).head(1):
-                raise InputError(f"{path}: row {row} has more cells than the table has columns")
-            yield frame.rename({str(positions[column]): column for column in columns})
+            slipped = {"more": _filled(frame[str(beyond)])}
+            if grid.separator == " " and not ragged:
+                # Spaces cannot leave a cell empty.
+                slipped["fewer"] = frame[str(first)].is_not_null() & frame[str(last)].is_null()
+            for how, rows in slipped.items():
+                if rows.any():
+                    raise InputError(
+                        f"{path}: row {frame[ROW].filter(rows)[0]} has {how} cells than the table has columns"
+                    )
+            yield frame.select(ROW, *wanted).rename(wanted)
 
     return TableFile(str(path), list(positions), frames, path.parent, grid.separator)
 
@@ -172,9 +179,7 @@ def from_frame(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
 
 def _typed(name: str, rows: pl.LazyFrame, folder: Path | None) -> TableFile:
     names = _names(name, rows.collect_schema().names())
-    return from_frame(
-        name, rows.select(pl.nth(index).alias(name) for index, name in enumerate(names) if name), folder
-    )
+    return from_frame(name, rows.select(pl.nth(index).alias(name) for index, name in enumerate(names) if name), folder)
 
 
 def _in_memory(source: Any) -> pl.LazyFrame:

@@ -48,9 +48,7 @@ def _write_text(frames: Iterator[pl.DataFrame], path: Path, separator: str) -> i
     with path.open("wb") as file:
         for index, frame in enumerate(frames):
             headers = _inert(pl.Series(frame.columns, dtype=pl.String))
-            safe = pl.DataFrame(
-                [_inert(cells).rename(name) for cells, name in zip(frame, headers, strict=True)]
-            )
+            safe = pl.DataFrame([_inert(cells).rename(name) for cells, name in zip(frame, headers, strict=True)])
             safe.write_csv(file, include_header=index == 0, separator=separator)
             rows += frame.height
     return rows
@@ -85,9 +83,7 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> int:
             failures.append(error)
 
     try:
-        register_io_source(source, schema=first.schema).sink_parquet(
-            path, compression="lz4", statistics=False
-        )
+        register_io_source(source, schema=first.schema).sink_parquet(path, compression="lz4", statistics=False)
     except pl.exceptions.ComputeError as error:
         raise OSError(str(error).splitlines()[0]) from error
     if failures:

@@ -13,8 +13,9 @@ from vultus.evaluation.assessment import Assessment, Plan, assess
 from vultus.evaluation.loading import load_comparisons
 from vultus.output import NOT_IN_JSON
 from vultus.progress import Progress, silent
+from vultus.tables.foreign_scores import with_impostors, with_true_pairs
 from vultus.tables.reader import TableFile, TableSource
-from vultus.tables.scores import open_scores, with_impostors, with_true_pairs
+from vultus.tables.scores import open_scores
 
 _MOST_BOOTSTRAP_SAMPLES = 10_000
 _MOST_FMRS = 50
@@ -122,9 +123,7 @@ def evaluate(
         raise InputError("--histogram describes the file given with --impostors")
 
     assessments, labels, folders = [], [], []
-    for done, ((label, source), negate) in enumerate(
-        zip(sources, polarities(distances, len(sources)), strict=True)
-    ):
+    for done, ((label, source), negate) in enumerate(zip(sources, polarities(distances, len(sources)), strict=True)):
         progress("Evaluating", done, len(sources))
         table = _open(source, impostors, histogram, true_pairs)
         for assessment in _assess_table(table, plan, negate, _listed(by), _listed(quality)):
@@ -143,9 +142,7 @@ def named_sources(scores: TableSource) -> list[tuple[str, TableSource]]:
         sources = [(str(name), source) for name, source in scores.items()]
     else:
         listed = scores if isinstance(scores, list | tuple) else [scores]
-        sources = [
-            (Path(each).stem if isinstance(each, str | os.PathLike) else "scores", each) for each in listed
-        ]
+        sources = [(Path(each).stem if isinstance(each, str | os.PathLike) else "scores", each) for each in listed]
     if not sources:
         raise InputError("give at least one table of scores")
     return sources
@@ -169,8 +166,7 @@ def matcher_names(tables: Sequence[str], matchers: Sequence[str], *, given: bool
     ]  # fmt: skip
     uses = Counter(names)
     return [
-        name if uses[name] == 1 else f"{name} ({names[: index + 1].count(name)})"
-        for index, name in enumerate(names)
+        name if uses[name] == 1 else f"{name} ({names[: index + 1].count(name)})" for index, name in enumerate(names)
     ]
 
 
@@ -184,14 +180,10 @@ def _check(plan: Plan) -> None:
     if plan.threshold is not None and not math.isfinite(plan.threshold):
         raise InputError("--threshold must be a finite number")
     if not 0 <= plan.bootstrap <= _MOST_BOOTSTRAP_SAMPLES or plan.seed < 0:
-        raise InputError(
-            f"--bootstrap takes 0 to {_MOST_BOOTSTRAP_SAMPLES:,} samples, and --seed a number from 0"
-        )
+        raise InputError(f"--bootstrap takes 0 to {_MOST_BOOTSTRAP_SAMPLES:,} samples, and --seed a number from 0")
 
 
-def _open(
-    source: TableSource, impostors: Location | None, histogram: bool, true_pairs: Location | None
-) -> TableFile:
+def _open(source: TableSource, impostors: Location | None, histogram: bool, true_pairs: Location | None) -> TableFile:
     if impostors:
         if not isinstance(source, str | os.PathLike):
             raise InputError("impostors goes with a file of genuine scores")
@@ -212,13 +204,11 @@ def _assess_table(
             raise InputError(f"{table.name}{which}: {error}") from error
 
 
-def _photo_folders(
-    photos: Location | Sequence[Location], source: TableSource, table: TableFile
-) -> tuple[Path, ...]:
+def _photo_folders(photos: Location | Sequence[Location], source: TableSource, table: TableFile) -> tuple[Path, ...]:
     """Return the references' folder, the probes' folder, and any others to try."""
     given = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
     for folder in given:
         if not Path(folder).is_dir():
             raise InputError(f"{folder}: is not a folder of photos")
-    roots = [Path(root).absolute() for root in given or getattr(source, "roots", ()) or [table.folder or "."]]
+    roots = [Path(root).absolute() for root in given or getattr(source, "roots", None) or [table.folder or "."]]
     return (roots[0], *(roots[1:] or roots), Path.cwd())

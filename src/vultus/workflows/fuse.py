@@ -93,9 +93,7 @@ def fuse(
         matcher=pl.lit(name, pl.Enum([name])),
     )
     leading = [column for column in _LEADING if column in table.columns]
-    table = table.select(
-        pl.selectors.by_name(*leading, *(column for column in table.columns if column not in leading))
-    )
+    table = table.select(pl.selectors.by_name(*leading, *(column for column in table.columns if column not in leading)))
     if output is not None:
         write_table(table.iter_slices(_ROWS_WRITTEN_AT_ONCE), output)
     incomplete = int((np.isnan(aligned.scores).any(axis=0) & ~np.isnan(fused)).sum())
@@ -109,16 +107,12 @@ def _checked(matchers: list[MatcherRows], distances: bool) -> list[MatcherRows]:
     """Refuse distances taken for scores, which would cancel the other matchers out."""
     for rows in matchers:
         scored = rows.table.frame.select("score", "mated").drop_nulls()
-        curve = ErrorCurve.of(
-            *(scored["score"].filter(scored["mated"] == truth).to_numpy() for truth in (True, False))
-        )
+        curve = ErrorCurve.of(*(scored["score"].filter(scored["mated"] == truth).to_numpy() for truth in (True, False)))
         if len(curve.mated) and len(curve.non_mated):
             try:
                 require_polarity(curve, distances=distances)
             except InputError as error:
-                raise InputError(
-                    f"{rows.table.name}: {error}, or --distances-in for this table alone"
-                ) from error
+                raise InputError(f"{rows.table.name}: {error}, or --distances-in for this table alone") from error
     return matchers
 
 
@@ -137,9 +131,7 @@ def _weights(aligned: Aligned, weights: Sequence[float] | None, matchers: Sequen
     if weights is not None and (
         len(weights) != len(matchers) or not any(weights) or not all(0 <= each < math.inf for each in weights)
     ):
-        raise InputError(
-            f"give --weight once for each of the {len(matchers)} matchers: 0 or more, and not all 0"
-        )
+        raise InputError(f"give --weight once for each of the {len(matchers)} matchers: 0 or more, and not all 0")
     stated = np.array(weights or [1.0] * len(matchers), np.float64)[:, None]
     shares = []
     for quality, rows in zip(aligned.qualities, matchers, strict=True):
@@ -153,4 +145,4 @@ def _weights(aligned: Aligned, weights: Sequence[float] | None, matchers: Sequen
         if known.min() < 0 or known.max() > 100:
             raise InputError(f"{rows.table.name}: its quality must lie from 0 to 1, or from 0 to 100")
         shares.append(np.nan_to_num(quality, nan=known.mean()) / (100 if known.max() > 1 else 1))
-    return stated * np.array(shares)
+    return np.asarray(stated * shares)

@@ -1,24 +1,21 @@
 """vultus evaluate and vultus fuse: the commands that read scores tables."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from vultus.cli.app import JsonOption, ReportOption, SeedOption, app
-from vultus.cli.present import progress_bars, say, show, show_json, show_table
+from vultus.cli.present import progress_bars, say, show, show_json
+from vultus.cli.reporting import check_output, show_text_table
 
 if TYPE_CHECKING:
-    from vultus.reports.evaluation_text import TextTable
     from vultus.workflows.evaluate import Evaluation
 
 ScoresArgument = Annotated[
     list[Path], typer.Argument(metavar="SCORES...", help="Scores tables, or bob, pyeer or matrix files.")
 ]
-DistancesOption = Annotated[
-    bool, typer.Option("--distances", help="In every table, a lower score is more alike.")
-]
+DistancesOption = Annotated[bool, typer.Option("--distances", help="In every table, a lower score is more alike.")]
 DistancesInOption = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="The same for this one of the SCORES. Repeatable.")
 ]
@@ -38,20 +35,14 @@ def evaluate(
         list[float] | None,
         typer.Option(help="Also give FNMR at this FMR; the first sets the threshold for --by. Repeatable."),
     ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="Give the errors at this score, and use it for --by.")
-    ] = None,
+    threshold: Annotated[float | None, typer.Option(help="Give the errors at this score, and use it for --by.")] = None,
     quality: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="COLUMN", help="A further measure of quality; COLUMN:low if low is good. Repeatable."
-        ),
+        typer.Option(metavar="COLUMN", help="A further measure of quality; COLUMN:low if low is good. Repeatable."),
     ] = None,
     distances: DistancesOption = False,
     distances_in: DistancesInOption = None,
-    cmc: Annotated[
-        bool, typer.Option("--cmc", help="Refuse a table that gives no CMC, and say why.")
-    ] = False,
+    cmc: Annotated[bool, typer.Option("--cmc", help="Refuse a table that gives no CMC, and say why.")] = False,
     leave_one_out: Annotated[
         bool,
         typer.Option("--leave-one-out", help="For all pairs of one source: each photo searches the others."),
@@ -60,12 +51,8 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="pyeer's impostor scores; SCORES holds the genuine ones."),
     ] = None,
-    histogram: Annotated[
-        bool, typer.Option("--histogram", help="The --impostors file is a histogram.")
-    ] = False,
-    true_pairs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="pyeer's list of the mated pairs.")
-    ] = None,
+    histogram: Annotated[bool, typer.Option("--histogram", help="The --impostors file is a histogram.")] = False,
+    true_pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="pyeer's list of the mated pairs.")] = None,
     report: ReportOption = None,
     photos: Annotated[
         list[Path] | None,
@@ -75,16 +62,14 @@ def evaluate(
         ),
     ] = None,
     faces: Annotated[bool, typer.Option(help="Show photos in the report.")] = True,
-    bootstrap: Annotated[
-        int, typer.Option(metavar="N", help="Samples behind each interval; 0 for none.")
-    ] = 1000,
+    bootstrap: Annotated[int, typer.Option(metavar="N", help="Samples behind each interval; 0 for none.")] = 1000,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Measure any matcher's error rates from its scores."""
     from vultus.workflows.evaluate import evaluate
 
-    _keep_inputs(report, [*scores, impostors, true_pairs])
+    check_output(report, [*scores, impostors, true_pairs])
     with progress_bars() as progress:
         evaluation = evaluate(
             scores,
@@ -103,21 +88,19 @@ def evaluate(
             seed=seed,
             progress=progress,
         )
+    if report:
+        evaluation.save(report, faces=faces)
+        say(f"Wrote {report}")
     if as_json:
         show_json(evaluation if len(evaluation.matchers) > 1 else evaluation.only)
     else:
         _show_evaluation(evaluation)
-    if report:
-        evaluation.save(report, faces=faces)
-        say(f"Wrote {report}")
 
 
 @app.command()
 def fuse(
     scores: ScoresArgument,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The fused table: .csv or .parquet.")
-    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The fused table: .csv or .parquet.")],
     rule: Annotated[
         Literal["sum", "max", "weighted", "highest-rank", "borda"],
         typer.Option(help="weighted uses each table's quality columns, and --weight."),
@@ -136,7 +119,7 @@ def fuse(
     """Fuse several matchers' scores of the same pairs into one table."""
     from vultus.workflows.fuse import fuse
 
-    _keep_inputs(output, scores)
+    check_output(output, scores)
     fusion = fuse(
         scores,
         output=output,
@@ -151,11 +134,6 @@ def fuse(
     show(f"Wrote {fusion.pairs:,} pairs to {output}: {fusion.matcher}")
     if fusion.incomplete:
         show(f"{fusion.incomplete:,} of them lack a score from some matcher, and rest on the others.")
-
-
-def _keep_inputs(output: Path | None, inputs: Sequence[Path | None]) -> None:
-    if output and output.resolve() in {path.resolve() for path in inputs if path}:
-        raise typer.BadParameter(f"{output} is one of the inputs, and would be overwritten")
 
 
 def _distances(scores: list[Path], everywhere: bool, chosen: list[Path] | None) -> list[bool]:
@@ -174,14 +152,8 @@ def _show_evaluation(evaluation: "Evaluation") -> None:
             show(f"- {finding}")
         show()
         for table in all_tables(result):
-            _show_table(table)
+            show_text_table(table)
         if result.no_cmc:
             show(f"No CMC: {result.no_cmc}.\n")
     if len(evaluation.matchers) > 1:
-        _show_table(comparison_table(evaluation.matchers))
-
-
-def _show_table(table: "TextTable") -> None:
-    show_table(table.headers, table.rows, title=table.title)
-    if table.note:
-        show(f"{table.note}\n")
+        show_text_table(comparison_table(evaluation.matchers))
