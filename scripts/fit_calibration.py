@@ -1,0 +1,60 @@
+"""Fit a built-in pack's calibration to the half of the research data that benchmarks do not test on.
+
+python -m scripts.fit_calibration DATA standard
+"""
+
+import argparse
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.people import seen_in_fit
+from vultus.cli.app import Exit
+from vultus.cli.main import run
+from vultus.matching.calibration import FILE_NAME
+from vultus.models.pack import BUILT_IN, load_pack
+from vultus.tables.entry import Entry
+from vultus.workflows.sources import read_source
+
+DATASETS = ("lfw", "cfp", "fgnet", "utkface", "london", "cufs")
+POPULATION = "a mix of public figures, volunteers and children in research photos"
+
+
+def fitting_entries(data: Path, pack: str) -> list[Entry]:
+    return [
+        replace(entry, subject=f"{dataset}/{entry.subject}")
+        for dataset in DATASETS
+        for entry in read_source(data / dataset / "manifest.csv")
+        # The classic detector finds no profiles.
+        if seen_in_fit(dataset, entry.subject or "")
+        and not (pack == "classic" and "profile" in entry.covariates.get("view", ""))
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("pack", choices=BUILT_IN)
+    asked = parser.parse_args()
+    rows = [
+        {"path": str(entry.media.absolute()), "subject": entry.subject, "kind": entry.kind, "age": entry.age}
+        | {column: entry.covariates.get(column) for column in ("sex", "group")}
+        for entry in fitting_entries(asked.data, asked.pack)
+    ]
+    target = load_pack(asked.pack).folder / FILE_NAME
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = Path(folder, "manifest.csv")
+        pl.DataFrame(rows, infer_schema_length=None).write_csv(manifest)
+        options = ["--pack", asked.pack, "--face", "center", "--name", "general", "--population", POPULATION]
+        code = run(["calibrate", str(manifest), "-o", str(target), *options])
+    # A few faces are always missed.
+    if code not in (0, Exit.SOME_REFUSED):
+        sys.exit(code)
+    target.chmod(0o644)
+
+
+if __name__ == "__main__":
+    main()
