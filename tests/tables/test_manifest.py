@@ -35,6 +35,7 @@ def test_a_manifest_from_a_german_windows(tmp_path):
         ({"born": ["1990-01-01"] * 2, "taken": ["1991-01-01", "1989-01-01"]}, "taken: .* before the birth date"),
         ({"left_eye_x": [None, 3]}, "left_eye_y: .* all four"),
         ({"kind": ["photo", "painting"]}, "kind: 'painting'"),
+        ({"path": ["a.jpg", "Total"]}, "path: 'Total'"),
         ({"age": [3, -1]}, "age: '-1'"),
         ({"path": ["a.jpg", None], "subject": ["a", "b"]}, "path: an empty cell"),
     ],

@@ -79,6 +79,8 @@ def test_pyeer_true_pairs(file):
         (BOB_4.replace("0.25", "high"), "row 2, column score"),
         (BOB_4.replace("0.9", "high"), "row 1, column score|no column named score"),
         (BOB_4.replace("b a p1", "a p1"), "row 2"),
+        (MATRIX + "Total,0.9,1\n", "row 4, column 1: 'Total'"),
+        (MATRIX.replace(",b", ",B"), "row 3, column 1: .*letter case"),
         (MATRIX.replace("0.75", "high"), "row 3, column 3"),
     ],
 )

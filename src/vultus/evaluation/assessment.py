@@ -28,6 +28,7 @@ from vultus.tables.columns import pieces
 _USUAL_FMRS = (0.1, 0.01, 0.001)
 _LOW_FMRS = (1e-4, 1e-5, 1e-6, 1e-7)
 _WORST_SHOWN = 8
+_WORST_SOUGHT = 500
 _MOST_FOLDS = 100
 
 
@@ -184,8 +185,8 @@ def assess(pairs: Comparisons, plan: Plan) -> Assessment:
         identification=identification,
         by={column: break_down(pairs, column, threshold, bootstrap) for column in pairs.levels},
         quality={effect.column: effect for effect in _quality_effects(pairs)},
-        highest_non_mated=_worst(pairs, curve.non_mated[-_WORST_SHOWN:][0], mated=False),
-        lowest_mated=_worst(pairs, curve.mated[:_WORST_SHOWN][-1], mated=True),
+        highest_non_mated=_worst(pairs, curve, mated=False),
+        lowest_mated=_worst(pairs, curve, mated=True),
         curve=Curve(
             sign * outline,
             curve.false_matches(outline) / len(curve.non_mated),
@@ -248,21 +249,24 @@ def _quality_effects(pairs: Comparisons) -> list[QualityEffect]:
     return effects
 
 
-def _worst(pairs: Comparisons, bar: float, *, mated: bool) -> tuple[Pair, ...]:
-    """Return the pairs of one kind whose scores are the worst, down to `bar`, if the table names them."""
+def _worst(pairs: Comparisons, curve: ErrorCurve, *, mated: bool) -> tuple[Pair, ...]:
+    """Return the worst pairs of one kind, if the table names them, with no two of the same people."""
     if not pairs.samples.sides and not pairs.subjects.sides:
         return ()
-    badness = -1 if mated else 1
+    badness, worst_first = (-1, curve.mated) if mated else (1, curve.non_mated[::-1])
+    bar = worst_first[:_WORST_SOUGHT][-1]
     rows: list[int] = []
     for piece in pieces(len(pairs.scores)):
         scores = pairs.scores[piece]
         found = np.flatnonzero((scores <= bar if mated else scores >= bar) & (pairs.mated[piece] == mated))
-        rows += (piece.start + found[np.argsort(-badness * scores[found], kind="stable")[:_WORST_SHOWN]]).tolist()
-    rows.sort(key=lambda row: -badness * pairs.scores[row])
-    return tuple(
-        Pair(*pairs.samples.of(row), *pairs.subjects.of(row), pairs.sign * float(pairs.scores[row]))
-        for row in rows[:_WORST_SHOWN]
-    )
+        order = np.argsort(-badness * scores[found], kind="stable")
+        rows += (piece.start + found[order[:_WORST_SOUGHT]]).tolist()
+    worst: dict[frozenset[str], Pair] = {}
+    for row in sorted(rows, key=lambda row: -badness * pairs.scores[row])[:_WORST_SOUGHT]:
+        photos, people = pairs.samples.of(row), pairs.subjects.of(row)
+        pair = Pair(*photos, *people, pairs.sign * float(pairs.scores[row]))
+        worst.setdefault(frozenset(people if all(people) else photos), pair)
+    return tuple(worst.values())[:_WORST_SHOWN]
 
 
 def _histogram(curve: ErrorCurve, sign: int) -> Histogram:

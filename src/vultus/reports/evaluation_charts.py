@@ -61,8 +61,11 @@ def det(results: Sequence[Assessment]) -> Markup:
                     axes.plot(_deviates([point.target] * 2), span, color=_colour(index), linewidth=4, alpha=0.25)
         ticks, labels = _deviates(_DET_TICKS), [percent(tick) for tick in _DET_TICKS]
         lowest_fmr = min(0.01, FEWEST_ERRORS / max(result.non_mated for result in results))
-        lowest_fnmr = min(0.01, max(1e-4, 1 / max(result.mated for result in results)))
-        highest_fnmr = max(0.5, *(min(0.95, result.operating_points[-1].fnmr.value) for result in results))
+        seen = np.concatenate(
+            [each.curve.fnmr[(each.curve.fmr >= lowest_fmr) & (each.curve.fmr <= 0.5)] for each in results]
+        )
+        lowest_fnmr = max(seen.min(initial=0.05), 1 / max(100, *(result.mated for result in results))) / 1.5
+        highest_fnmr = min(0.97, 1.2 * seen.max(initial=0.2))
         axes.set_xticks(ticks, labels, rotation=45 if lowest_fmr < 1e-4 else 0, rotation_mode="xtick")
         axes.set_yticks(ticks, labels)
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6, linestyle=":")

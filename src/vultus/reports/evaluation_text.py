@@ -12,6 +12,7 @@ from vultus.reports.page import number, percent
 from vultus.reports.text_table import TextTable
 
 _WIDEST_MATRIX = 12
+_NOTABLE_RATIO = 1.5
 _SMALL = " †"
 
 
@@ -59,7 +60,8 @@ def findings(result: Assessment) -> list[str]:
     """Return the main results in plain words."""
     people = f" from {result.subjects:,} people" if result.subjects else ""
     found = [
-        f"The test holds {result.mated:,} pairs of the same person and {result.non_mated:,} pairs of different people{people}."
+        f"The test holds {result.mated:,} pairs of the same person and {result.non_mated:,} pairs of "
+        f"different people{people}."
     ]
     if result.failures_to_acquire:
         found.append(
@@ -124,8 +126,13 @@ def _level_findings(breakdown: Breakdown) -> Iterator[str]:
                 f"{kind} depend on {breakdown.column}: they are {_ratio(disparity)} as common for "
                 f"“{disparity.worst}” as for “{disparity.best}”."
             )
+        elif disparity and disparity.ratio >= _NOTABLE_RATIO:
+            yield (
+                f"{kind} were {_ratio(disparity)} as common for {breakdown.column} “{disparity.worst}” as for "
+                f"“{disparity.best}”, but the intervals overlap: it would take more people to tell."
+            )
         elif disparity:
-            yield f"{kind} show no clear difference between the worst and the best level of {breakdown.column}."
+            yield f"{kind} show no clear difference by {breakdown.column}."
 
 
 def _ratio(disparity: Disparity) -> str:
@@ -203,7 +210,8 @@ def identification_table(searches: Identification) -> TextTable:
         for point in searches.open_set
         if point.supported
     ]
-    note = f"{searches.gallery:,} people in the gallery; mean average precision {percent(searches.mean_average_precision)}. "
+    note = f"{searches.gallery:,} people in the gallery; "
+    note += f"mean average precision {percent(searches.mean_average_precision)}. "
     note += "Each photo searched all the others. " if searches.leave_one_out else ""
     note += (
         f"FPIR is from {searches.non_mated_searches:,} searches without a mate."
@@ -222,13 +230,15 @@ def level_tables(result: Assessment, breakdown: Breakdown) -> Iterator[TextTable
         [each.name, *cells(each.fnmr, each.fnmr_judged), *cells(each.fmr, each.fmr_judged)] for each in breakdown.levels
     ]
     notes = [
-        f"All levels share the threshold {_score(result.at_threshold.threshold)}, at which FMR is {_error(result.at_threshold.fmr)} overall."
+        f"All levels share the threshold {_score(result.at_threshold.threshold)}, "
+        f"at which FMR is {_error(result.at_threshold.fmr)} overall."
     ]
     for kind, disparity in ("FNMR", breakdown.fnmr_disparity), ("FMR", breakdown.fmr_disparity):
         notes += [f"Worst to best {kind}: {_ratio(disparity)}."] if disparity else []
     if any(cell.endswith(_SMALL) for row in rows for cell in row[1:]):
         notes.append(
-            f"† Too small to judge: under {FEWEST_PAIRS} pairs or {FEWEST_PEOPLE} people, or too few pairs to show the overall FMR."
+            f"† Too small to judge: under {FEWEST_PAIRS} pairs or {FEWEST_PEOPLE} people, "
+            "or too few pairs to show the overall FMR."
         )
     if breakdown.unlabelled:
         notes.append(f"{breakdown.unlabelled:,} pairs have no value and are left out.")
@@ -242,7 +252,7 @@ def level_tables(result: Assessment, breakdown: Breakdown) -> Iterator[TextTable
 
 def _matrix_table(title: str, names: Sequence[str], matrix: Matrix) -> TextTable:
     def cell(rate: float, errors: int, pairs: int) -> str:
-        return error_rate(rate, errors, pairs) + (_SMALL if 0 < pairs < FEWEST_PAIRS else "")
+        return error_rate(rate, errors, pairs).replace("under ", "<") + (_SMALL if 0 < pairs < FEWEST_PAIRS else "")
 
     rows = [
         [name, *map(cell, *row)] for name, *row in zip(names, matrix.rates, matrix.errors, matrix.pairs, strict=True)

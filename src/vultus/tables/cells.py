@@ -12,6 +12,7 @@ ROW = "ROW"
 # Text that a spreadsheet would run. Leading apostrophes are included so that escaping can be undone exactly.
 FORMULA = r"['\s]*[=+\-@]"
 
+_FOOTER = r"(?i)^((grand )?totals?|summe|mean|average|```):?$"
 _NO_VALUE = ["nan", "na", "n/a", "#n/a", "null", "none"]
 _TRUTH = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"], True),
@@ -78,6 +79,10 @@ class Table:
             index = wrong.arg_true()[0]
             cell = as_text(self.frame[column][index : index + 1])[0]
             raise self.error(index, column, f"{'an empty cell' if cell is None else repr(cell[:60])} {cause}")
+
+    def refuse_footer(self, column: str) -> None:
+        """Refuse a row of totals, or a code fence, where `column` would take it for a name."""
+        self.refuse(self.text(column).str.contains(_FOOTER), column, "is not part of the table: remove that row")
 
     def text(self, column: str) -> pl.Series:
         return as_text(self.frame[column], escaped=self.separator is not None)

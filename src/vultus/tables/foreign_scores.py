@@ -133,6 +133,9 @@ def _matrix(path: Path, grid: Grid, header: int) -> TableFile:
     table = from_grid(path, grid, ["1", *columns], skip=header + 1).read()
     probes = table.text("1")
     table.refuse(probes.is_null(), "1", "names no subject")
+    table.refuse_footer("1")
+    respelled = _loosely(probes).is_in(_loosely(references).implode()) & ~probes.is_in(references.implode())
+    table.refuse(respelled, "1", "differs from a subject in the header only by letter case or leading zeros")
     down, across = np.indices((len(probes), len(references)), np.uint32).reshape(2, -1)
     frame = {
         ROW: table.frame[ROW].gather(down),
@@ -143,6 +146,10 @@ def _matrix(path: Path, grid: Grid, header: int) -> TableFile:
         "score": np.column_stack([table.numbers(column).to_numpy() for column in columns]).ravel(),
     }
     return from_frame(str(path), pl.LazyFrame(frame), path.parent)
+
+
+def _loosely(subjects: pl.Series) -> pl.Series:
+    return subjects.str.to_lowercase().str.strip_chars_start("0")
 
 
 def _numbered(subjects: pl.Series) -> pl.Series:

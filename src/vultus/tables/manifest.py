@@ -30,6 +30,7 @@ def read_manifest(source: TableSource) -> list[Entry]:
         raise InputError(f"{table.name}: lists no files")
     paths = table.paths("path")
     table.refuse(paths.is_null(), "path", "names no file")
+    table.refuse_footer("path")
     labels = _labels(table)
     folder = opened.folder or Path()
     entries = []

@@ -139,7 +139,8 @@ def _weights(aligned: Aligned, weights: Sequence[float] | None, matchers: Sequen
         if not len(known):
             if weights is None:
                 raise InputError(
-                    f"{rows.table.name}: has no column quality, reference_quality or probe_quality to weigh by; give --weight"
+                    f"{rows.table.name}: has no column quality, reference_quality or probe_quality "
+                    "to weigh by; give --weight"
                 )
             return stated
         if known.min() < 0 or known.max() > 100:
