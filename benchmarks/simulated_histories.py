@@ -26,12 +26,7 @@ def simulate(subjects: int, *, seed: int = 0, covariates: bool = False) -> pl.Da
     if covariates:
         age, male = random.randint(18, 70, subjects)[who], (random.rand(subjects) < 0.7)[who]
         reference, probe = random.randn(subjects).round(3)[who], random.randn(len(who)).round(3)
-        score += (
-            -0.004 * (age - 40)
-            + 0.2 * male
-            + 0.1 * reference
-            + random.normal(0.2, 0.15, subjects)[who] * probe
-        )
+        score += -0.004 * (age - 40) + 0.2 * male + 0.1 * reference + random.normal(0.2, 0.15, subjects)[who] * probe
         columns = {
             "reference_age": age,
             "sex": np.where(male, "male", "female"),

@@ -8,7 +8,7 @@ import vultus
 from benchmarks import simulated_histories as paper
 from vultus.evaluation.longitudinal.mixed import Estimates
 from vultus.evaluation.longitudinal.trend import Band, years_to_threshold
-from vultus.reports import aging_text
+from vultus.reports import aging_tables, aging_text
 
 PUBLISHED = Estimates(
     np.array([[paper.INTERCEPT, paper.SLOPE]]),
@@ -32,9 +32,7 @@ def _against_lme4(bench):
             fixed = np.array(list(ours[name].fixed.values())) / list(theirs["fixed"].values())
             gaps = (abs(ours[name].deviance - theirs["deviance"]), np.abs(fixed - 1).max())
             rows.append([table, name, *(f"{gap:.0e}" for gap in gaps)])
-    bench.table(
-        "Largest differences from lme4", ["Data", "Model", "Deviance", "Fixed effects, relative"], rows
-    )
+    bench.table("Largest differences from lme4", ["Data", "Model", "Deviance", "Fixed effects, relative"], rows)
 
 
 def _years(bench):
@@ -88,16 +86,10 @@ def _coverage(bench):
 
 
 def _fgnet(bench):
-    found = vultus.aging(bench.data / "fgnet" / "manifest.csv", face="largest")
-    print(
-        "\n"
-        + "\n".join(
-            [*aging_text.headlines(found), *aging_text.findings(found), *aging_text.provenance(found)]
-        )
-    )
-    for rows in (
-        aging_text.period_rows(found),
-        aging_text.stratum_rows(found, 0),
-        aging_text.impostor_rows(found, found.impostors),
-    ):
-        bench.table(f"FG-NET. {rows.title}", rows.headers, rows.rows)
+    comparison = vultus.compare(bench.data / "fgnet" / "manifest.csv")
+    for min_age in (0, 18):
+        found = vultus.aging(comparison, min_age=min_age)
+        said = [*aging_text.headlines(found), *aging_text.findings(found), *aging_text.provenance(found)]
+        print(f"\n### FG-NET, from age {min_age}\n", *said, sep="\n")
+        periods = aging_tables.period_rows(found)
+        bench.table(periods.title, periods.headers, periods.rows)

@@ -46,9 +46,7 @@ def run(bench):
         (bench.vultus("aging", files["paper"], "--model", "BT", *options) for _ in range(3)),
         key=lambda run: run.seconds,
     )[1]
-    api = bench.seconds(
-        lambda: vultus.aging(files["paper"], models="BT", threshold=paper.THRESHOLDS[1e-4]), repeats=3
-    )
+    api = bench.seconds(lambda: vultus.aging(files["paper"], models="BT", threshold=paper.THRESHOLDS[1e-4]), repeats=3)
     python = bench.peer_python("statsmodels", "statsmodels")
     peers = {
         "statsmodels (a tenth of the data, × 10)": 10

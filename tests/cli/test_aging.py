@@ -83,9 +83,7 @@ def test_the_report_is_one_page_in_which_names_stay_text(cli, scores, tmp_path):
         pl.col("score") - 5 * odd, subject=pl.when(odd).then(pl.lit(name)).otherwise("subject")
     )
     renamed.write_csv(tmp_path / "scores.csv")
-    ran = cli(
-        "aging", tmp_path / "scores.csv", *QUICK, "--threshold", -2, "--report", tmp_path / "aging.html"
-    )
+    ran = cli("aging", tmp_path / "scores.csv", *QUICK, "--threshold", -2, "--report", tmp_path / "aging.html")
     page = (tmp_path / "aging.html").read_text(encoding="utf-8")
     assert ran.out.splitlines()[0] in page
     assert page.count("<svg") == 3
@@ -96,9 +94,7 @@ def test_the_report_is_one_page_in_which_names_stay_text(cli, scores, tmp_path):
 def test_a_fit_that_does_not_converge_gives_no_years(cli, scores, tmp_path):
     exact = pl.col("reference_quality") - pl.col("elapsed") * pl.col("reference_age") / 400
     scores.with_columns(score=exact).write_csv(tmp_path / "scores.csv")
-    ran = cli(
-        "aging", tmp_path / "scores.csv", *QUICK, "--threshold", -2, "--report", tmp_path / "aging.html"
-    )
+    ran = cli("aging", tmp_path / "scores.csv", *QUICK, "--threshold", -2, "--report", tmp_path / "aging.html")
     assert ran.code == 0
     assert "Model BT did not converge" in ran.out
     assert "still verify" not in ran.out

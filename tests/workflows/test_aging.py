@@ -39,9 +39,7 @@ def test_a_manifest_and_its_scores_table_give_one_answer(manifest, comparison, s
 
 def test_the_table_gives_the_thresholds_that_it_can_unless_told_otherwise(comparison):
     def sources(**options):
-        return [
-            each.source for each in vultus.aging(comparison, fmr=[0.01, 1e-4], **QUICK, **options).thresholds
-        ]
+        return [each.source for each in vultus.aging(comparison, fmr=[0.01, 1e-4], **QUICK, **options).thresholds]
 
     assert sources() == ["table", "calibration"]
     assert sources(threshold_from="table") == ["table"]

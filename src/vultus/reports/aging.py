@@ -10,6 +10,7 @@ from vultus.arrays import Floats
 from vultus.evaluation.longitudinal.answers import UNSCALED
 from vultus.evaluation.longitudinal.study import Study
 from vultus.evaluation.longitudinal.trend import Band, mean_and_spread
+from vultus.reports import aging_tables as tables
 from vultus.reports import aging_text as text
 from vultus.reports.charts import COLOURS, GREY, chart
 from vultus.reports.page import percent, render
@@ -26,7 +27,8 @@ def aging_page(study: Study) -> str:
         title="When to re-enrol",
         study=study,
         text=text,
-        outliers=text.outlier_rows(study, _MOST_OUTLIERS),
+        tables=tables,
+        outliers=tables.outlier_rows(study, _MOST_OUTLIERS),
         trend=_trend(study),
         subjects=_subjects(study),
         quantiles=_quantiles(study),
@@ -40,9 +42,7 @@ def _unscaled(study: Study, scores: Floats) -> Floats:
 def _draw_thresholds(axes: Axes, study: Study) -> None:
     for index, threshold in enumerate(study.thresholds):
         dashes = _DASHES[index % len(_DASHES)]
-        axes.axhline(
-            threshold.score, color=COLOURS[1], linestyle=dashes, linewidth=1.1, label=text.setting(threshold)
-        )
+        axes.axhline(threshold.score, color=COLOURS[1], linestyle=dashes, linewidth=1.1, label=text.setting(threshold))
 
 
 def _trend(study: Study) -> Markup:
@@ -93,18 +93,14 @@ def _subjects(study: Study) -> Markup:
     counts = study.genuine.group_by("subject").len()
     middle = pl.col("intercept") + pl.col("slope") * study.genuine["elapsed"].mean()
     lines = (
-        study.lines.join(counts, on="subject")
-        .filter(pl.col("len") >= pl.col("len").median())
-        .sort(middle, "subject")
+        study.lines.join(counts, on="subject").filter(pl.col("len") >= pl.col("len").median()).sort(middle, "subject")
     )
     chosen = lines[np.unique(np.linspace(0, len(lines) - 1, _SAMPLE_SUBJECTS).round().astype(int)).tolist()]
     with chart(width=9.2, height=2.6, columns=len(chosen)) as drawn:
         for axes, line in zip(drawn.figure.axes, chosen.iter_rows(named=True), strict=True):
             own = study.genuine.filter(pl.col("subject") == line["subject"]).head(_MOST_POINTS)
             years = np.array([0, own["elapsed"].max()], dtype=np.float64)
-            axes.plot(
-                years, _unscaled(study, mean_and_spread(study.trend, years)[0]), color=GREY, linewidth=1
-            )
+            axes.plot(years, _unscaled(study, mean_and_spread(study.trend, years)[0]), color=GREY, linewidth=1)
             axes.plot(years, _unscaled(study, line["intercept"] + line["slope"] * years), color=COLOURS[0])
             axes.plot(own["elapsed"], own[UNSCALED], ".", color=COLOURS[0])
             _draw_thresholds(axes, study)
@@ -131,9 +127,7 @@ def _quantiles(study: Study) -> Markup:
             normal = ndtri((np.arange(len(values)) + 0.5) / len(values))
             # Evenly along the axis, which keeps every point of the tails.
             shown = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], 300)))
-            axes.plot(
-                normal[[0, -1]], values.mean() + values.std() * normal[[0, -1]], color=GREY, linewidth=1
-            )
+            axes.plot(normal[[0, -1]], values.mean() + values.std() * normal[[0, -1]], color=GREY, linewidth=1)
             axes.plot(normal[shown], values[shown], ".", markersize=4)
             axes.set(title=title, xlabel="Normal quantile")
     return drawn.svg

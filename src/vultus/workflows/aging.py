@@ -117,23 +117,15 @@ def aging(
     notes: list[str] = []
     if not given:
         shown = (
-            []
-            if threshold_from == "calibration"
-            else [rate for rate in rates if rate * len(histories.non_mated) >= 3]
+            [] if threshold_from == "calibration" else [rate for rate in rates if rate * len(histories.non_mated) >= 3]
         )
         fitted = None
-        if (
-            len(shown) < len(rates)
-            and threshold_from != "table"
-            and (histories.matcher or pack or calibration)
-        ):
+        if len(shown) < len(rates) and threshold_from != "table" and (histories.matcher or pack or calibration):
             from vultus.workflows.aging_photos import calibration_of
 
             fitted = calibration_of(histories, pack, calibration)
         if threshold_from == "calibration" and fitted is None:
-            raise InputError(
-                f"{histories.name}: no calibration is known for its scores: give --pack or --calibration"
-            )
+            raise InputError(f"{histories.name}: no calibration is known for its scores: give --pack or --calibration")
         found, notes = _thresholds(histories, scale, rates, shown, fitted)
     result = study(histories, scale, Question(found, shares), plan, Resampling(bootstrap, seed, progress))
     return Aging(**vars(replace(result, notes=(*notes, *result.notes))), refused=refused)
@@ -143,9 +135,7 @@ def _each(given: _Item | Sequence[_Item]) -> tuple[_Item, ...]:
     return (given,) if isinstance(given, str | int | float) else tuple(dict.fromkeys(given))
 
 
-def _check(
-    rates: Sequence[float], shares: Sequence[float], others: Sequence[float], bootstrap: int, seed: int
-) -> None:
+def _check(rates: Sequence[float], shares: Sequence[float], others: Sequence[float], bootstrap: int, seed: int) -> None:
     if not all(0 < rate < 1 for rate in rates):
         raise InputError("an FMR is a fraction between 0 and 1, such as 0.0001 for 0.01%")
     if not shares or not all(0.5 <= share < 1 for share in shares):
@@ -153,9 +143,7 @@ def _check(
     if not all(map(math.isfinite, others)):
         raise InputError("thresholds, knots and ages must be finite numbers")
     if not 0 <= bootstrap <= MAX_BOOTSTRAP or seed < 0:
-        raise InputError(
-            f"the bootstrap takes from 0 to {MAX_BOOTSTRAP:,} samples, and a seed that is not negative"
-        )
+        raise InputError(f"the bootstrap takes from 0 to {MAX_BOOTSTRAP:,} samples, and a seed that is not negative")
 
 
 def _open(source: TableSource) -> TableFile:
@@ -193,14 +181,10 @@ def _thresholds(
     found, lacking = [], []
     for rate in rates:
         if rate in shown:
-            found.append(
-                scale.threshold(rate, sign * threshold_at_fmr(sign * histories.non_mated, fmr=rate), "table")
-            )
+            found.append(scale.threshold(rate, sign * threshold_at_fmr(sign * histories.non_mated, fmr=rate), "table"))
         elif calibration:
             found.append(
-                scale.threshold(
-                    rate, calibration.threshold(rate), "calibration", calibration.extrapolated(rate)
-                )
+                scale.threshold(rate, calibration.threshold(rate), "calibration", calibration.extrapolated(rate))
             )
         else:
             lacking.append(rate)

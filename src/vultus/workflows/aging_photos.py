@@ -46,16 +46,11 @@ def compare_over_time(
     if most < 3:
         count = "one photo" if most == 1 else "two photos at most"
         raise InputError(f"{name}: has {count} of each subject, and a trend takes three of some")
-    if all(
-        len({(entries[position].age, entries[position].taken) for position in own}) == 1
-        for own in photos.values()
-    ):
+    if all(len({(entries[position].age, entries[position].taken) for position in own}) == 1 for own in photos.values()):
         raise InputError(f"{name}: elapsed time does not vary: each subject's photos have one age and date")
     every_pair = math.comb(len(entries), 2) <= IMPOSTOR_SAMPLE
     pairs = None if every_pair else _some_pairs(entries, list(photos.values()), min_age)
-    comparison = compare(
-        entries, pairs=pairs, pack=pack, calibration=calibration, face=face, progress=progress
-    )
+    comparison = compare(entries, pairs=pairs, pack=pack, calibration=calibration, face=face, progress=progress)
     return replace(open_scores(comparison), name=name), comparison.refused
 
 
@@ -71,9 +66,7 @@ def _some_pairs(entries: Sequence[Entry], subjects: Sequence[list[int]], min_age
     first, second = np.divmod(np.unique(drawn @ [len(entries), 1]), len(entries))
     people = pl.Series([entry.subject for entry in entries])
     different = (people.gather(first) != people.gather(second)).fill_null(False).to_numpy()
-    pairs = np.concatenate(
-        [np.array(mated, dtype=int).reshape(-1, 2), np.column_stack([first, second])[different]]
-    )
+    pairs = np.concatenate([np.array(mated, dtype=int).reshape(-1, 2), np.column_stack([first, second])[different]])
     names = pl.Series([entry.name for entry in entries])
     return pl.DataFrame({"reference": names.gather(pairs[:, 0]), "probe": names.gather(pairs[:, 1])})
 
@@ -84,9 +77,7 @@ def _time(entry: Entry, by_date: bool) -> float:
     return math.inf if entry.age is None else entry.age
 
 
-def calibration_of(
-    histories: Histories, pack: PackChoice, calibration: CalibrationChoice
-) -> Calibration | None:
+def calibration_of(histories: Histories, pack: PackChoice, calibration: CalibrationChoice) -> Calibration | None:
     """Return the calibration behind a table's scores: the one given, or the built-in one that it names."""
     given = pack is not None or calibration is not None
     named = (histories.matcher or "").partition("/")[0]

@@ -36,9 +36,7 @@ def read(table, **options):
 
 def test_every_pair_of_one_source_is_cut_down_to_those_with_the_youngest_photo():
     found = read(pairs())
-    assert found.genuine.select(
-        "reference", "probe", "elapsed", "reference_quality", "probe_quality"
-    ).rows() == [
+    assert found.genuine.select("reference", "probe", "elapsed", "reference_quality", "probe_quality").rows() == [
         ("a2", "a5", 3, 102, 105),
         ("a2", "a9", 7, 102, 109),
         ("b20x", "b20y", 0, 120, 120),
@@ -72,7 +70,7 @@ def test_a_minimum_age_moves_the_reference():
     found = read(pairs(), min_age=5)
     assert found.genuine.filter(subject="a").select("reference", "probe").rows() == [("a5", "a9")]
     assert found.left_out["a photo taken before age 5"] == 2
-    assert len(found.impostors) == 8
+    assert len(found.impostors) == len(found.non_mated) == 8
 
 
 def test_the_next_youngest_serves_where_the_youngest_gave_no_face():

@@ -32,9 +32,7 @@ def matrices(data):
 
 def dense_covariance(data, between, residual):
     random = matrices(data)[1]
-    return random @ np.kron(np.eye(data.subjects[-1] + 1), between) @ random.T + residual * np.eye(
-        len(random)
-    )
+    return random @ np.kron(np.eye(data.subjects[-1] + 1), between) @ random.T + residual * np.eye(len(random))
 
 
 def dense_deviance(data, fixed, between, residual):
@@ -104,9 +102,7 @@ def test_a_weight_is_the_same_as_drawing_the_subject_that_often(subjects, spread
     refits = MixedFit(data).refit(counts.astype(float))
     for sample, drawn in enumerate(counts):
         whole = MixedFit(resampled(data, drawn))
-        assert (
-            np.abs((refits.fixed[sample] - whole.estimates.fixed[0]) / whole.standard_errors()).max() < 0.05
-        )
+        assert np.abs((refits.fixed[sample] - whole.estimates.fixed[0]) / whole.standard_errors()).max() < 0.05
         assert refits.random_covariance[sample] == pytest.approx(parts(whole)[1], abs=0.2 / subjects**0.5)
 
 

@@ -66,23 +66,17 @@ def test_models_are_compared_with_the_one_that_they_contain(fitted):
     assert with_age.pseudo_r2["intercept"] == pytest.approx(
         1 - with_age.random_covariance[0][0] / trend.random_covariance[0][0]
     )
-    assert a.intraclass_correlation == pytest.approx(
-        1 / (1 + a.residual_variance / a.random_covariance[0][0])
-    )
+    assert a.intraclass_correlation == pytest.approx(1 / (1 + a.residual_variance / a.random_covariance[0][0]))
     assert fitted.models["formula"].likelihood_ratio is None
 
 
 def test_a_simulation_at_the_papers_size_recovers_its_parameters_and_years():
-    found = quick(
-        paper.simulate(paper.SUBJECTS), raw=True, threshold=list(paper.THRESHOLDS.values()), bootstrap=100
-    )
+    found = quick(paper.simulate(paper.SUBJECTS), raw=True, threshold=list(paper.THRESHOLDS.values()), bootstrap=100)
     fit = found.models["BT"]
     assert fit.scores == paper.SCORES
     assert list(fit.fixed.values()) == pytest.approx([paper.INTERCEPT, paper.SLOPE], rel=0.02)
     assert fit.residual_variance == pytest.approx(paper.RESIDUAL_VARIANCE, rel=0.02)
-    assert np.array(fit.random_covariance) == pytest.approx(
-        np.array(paper.RANDOM_COVARIANCE), rel=0.04, abs=0.001
-    )
+    assert np.array(fit.random_covariance) == pytest.approx(np.array(paper.RANDOM_COVARIANCE), rel=0.04, abs=0.001)
     assert [answer.years for answer in found.answers] == pytest.approx([4.46, 8.08, 8.33, 11.85], abs=0.15)
     assert all(0.05 < answer.interval[1] - answer.interval[0] < 0.5 for answer in found.answers)
     for period in found.periods:
@@ -94,9 +88,7 @@ def test_standardising_and_distances_leave_the_years_alone(scores):
     expected = quick(scores, raw=True, threshold=-2).answers[0].years
     standardised = quick(scores.with_columns(score=pl.col("score") * 50 + 300), threshold=200)
     assert standardised.answers[0].years == pytest.approx(expected)
-    assert (standardised.genuine["score"].mean(), standardised.genuine["score"].std()) == pytest.approx(
-        (0, 1)
-    )
+    assert (standardised.genuine["score"].mean(), standardised.genuine["score"].std()) == pytest.approx((0, 1))
     turned = quick(scores.with_columns(-pl.col("score")), threshold=2, distances=True)
     assert turned.answers[0].years == pytest.approx(expected)
     assert turned.periods[-1].observed == standardised.periods[-1].observed
@@ -162,9 +154,7 @@ def test_a_knot_may_be_a_calendar_year(scores):
 def test_a_model_that_cannot_be_fitted_is_skipped_unless_asked_for(scores):
     twins = scores.with_columns(group=pl.col("sex"))
     assert "groupmale is collinear with sexmale" in vultus.aging(twins, bootstrap=0).skipped["E"]
-    with pytest.raises(
-        vultus.InputError, match="model E cannot be fitted: groupmale is collinear with sexmale"
-    ):
+    with pytest.raises(vultus.InputError, match="model E cannot be fitted: groupmale is collinear with sexmale"):
         quick(twins, models="E")
 
 
@@ -181,9 +171,7 @@ def with_impostors(scores, gap_effect, seed=0):
         "reference_age": ages[first],
         "probe_age": ages[second].astype(float),
     }
-    genuine = scores.select(
-        "score", "elapsed", "reference_age", reference_subject="subject", probe_subject="subject"
-    )
+    genuine = scores.select("score", "elapsed", "reference_age", reference_subject="subject", probe_subject="subject")
     return pl.concat([genuine, pl.DataFrame(impostors)], how="diagonal")
 
 
@@ -194,9 +182,7 @@ def test_thresholds_come_from_the_non_mated_scores_that_can_show_the_rate(scores
     (threshold,) = found.thresholds
     assert (threshold.fmr, threshold.source) == (1e-3, "table")
     assert (non_mated >= threshold.score).mean() <= 1e-3 < (non_mated >= threshold.score - 0.05).mean()
-    assert (
-        sum(cell.false_matches[0] for cell in found.impostors.cells) == (non_mated >= threshold.score).sum()
-    )
+    assert sum(cell.false_matches[0] for cell in found.impostors.cells) == (non_mated >= threshold.score).sum()
     assert "No years are given at FMR 0.01%: that takes 30,000 non-mated scores" in found.notes[0]
     with pytest.raises(vultus.InputError, match="give --distances"):
         quick(table.with_columns(-pl.col("score")))

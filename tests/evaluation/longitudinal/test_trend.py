@@ -36,6 +36,4 @@ def test_years_are_where_a_search_first_finds_the_edge_under_the_threshold(slope
     band, elapsed = Band(Band.of_trends(share).width, residual), np.linspace(0, 200, 20_001)
     mean, spread = mean_and_spread(trend(slope), elapsed, residual=residual)
     under = np.append(elapsed[mean - band.width * spread <= threshold], 200)
-    assert min(years_to_threshold(trend(slope), threshold, band)[0], 200) == pytest.approx(
-        under[0], abs=0.011
-    )
+    assert min(years_to_threshold(trend(slope), threshold, band)[0], 200) == pytest.approx(under[0], abs=0.011)

@@ -34,9 +34,7 @@ class ThresholdSource(StrEnum):
 @app.command(context_settings={"allow_extra_args": True})
 def aging(
     context: typer.Context,
-    scores: Annotated[
-        Path, typer.Argument(metavar="SCORES", help="A scores table, or a manifest with ages or dates.")
-    ],
+    scores: Annotated[Path, typer.Argument(metavar="SCORES", help="A scores table, or a manifest with ages or dates.")],
     model: Annotated[
         list[str] | None,
         typer.Option(
@@ -48,9 +46,7 @@ def aging(
         list[str] | None,
         typer.Option(metavar="TEXT", help="Your own model: 'score ~ elapsed * sex + (elapsed | subject)'."),
     ] = None,
-    quality: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN...", help="The measures of model Q.")
-    ] = None,
+    quality: Annotated[list[str] | None, typer.Option(metavar="COLUMN...", help="The measures of model Q.")] = None,
     knot: Annotated[
         list[float] | None,
         typer.Option(metavar="YEARS", help="Where model PW bends: an elapsed time or a calendar year."),
@@ -58,17 +54,11 @@ def aging(
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Also answer for each level of this column.")
     ] = None,
-    min_age: Annotated[
-        float, typer.Option(metavar="YEARS", min=0, help="Leave out photos taken before this age.")
-    ] = 0,
-    fmr: Annotated[
-        list[float] | None, typer.Option(metavar="RATE", help="Repeatable. Default: 1e-4 and 1e-3.")
-    ] = None,
+    min_age: Annotated[float, typer.Option(metavar="YEARS", min=0, help="Leave out photos taken before this age.")] = 0,
+    fmr: Annotated[list[float] | None, typer.Option(metavar="RATE", help="Repeatable. Default: 1e-4 and 1e-3.")] = None,
     share: Annotated[
         list[float] | None,
-        typer.Option(
-            metavar="FRACTION", help="Of people who must verify; repeatable. Default: 0.99 and 0.95."
-        ),
+        typer.Option(metavar="FRACTION", help="Of people who must verify; repeatable. Default: 0.99 and 0.95."),
     ] = None,
     threshold: Annotated[
         list[float] | None,
@@ -77,9 +67,7 @@ def aging(
     threshold_from: Annotated[
         ThresholdSource | None, typer.Option(help="Default: the table, if it has enough non-mated scores.")
     ] = None,
-    bootstrap: Annotated[
-        int, typer.Option(metavar="N", help="Bootstrap samples of subjects; 0 for none.")
-    ] = 1000,
+    bootstrap: Annotated[int, typer.Option(metavar="N", help="Bootstrap samples of subjects; 0 for none.")] = 1000,
     seed: SeedOption = 0,
     raw: Annotated[bool, typer.Option("--raw", help="Do not standardise the scores.")] = False,
     distances: Annotated[bool, typer.Option("--distances", help="A lower score is more alike.")] = False,
@@ -135,24 +123,21 @@ def aging(
 
 
 def _show(result: "Aging", *, coefficients: bool) -> None:
+    from vultus.reports import aging_tables as tables
     from vultus.reports import aging_text as text
 
     for lines in (text.headlines(result), text.findings(result), text.provenance(result)):
         if lines:
             show("\n".join(lines) + "\n")
-    tables = [
-        text.answer_rows(result),
-        *(text.stratum_rows(result, index) for index in range(len(result.thresholds))),
-        text.period_rows(result),
-        text.outlier_rows(result, _MOST_OUTLIERS),
-        *([text.impostor_rows(result, result.impostors)] if result.impostors else []),
-        text.model_rows(result),
-        *(
-            text.coefficient_rows(name, fit)
-            for name, fit in result.models.items()
-            if coefficients or name == "BT"
-        ),
+    shown = [
+        tables.answer_rows(result),
+        *(tables.stratum_rows(result, index) for index in range(len(result.thresholds))),
+        tables.period_rows(result),
+        tables.outlier_rows(result, _MOST_OUTLIERS),
+        *([tables.impostor_rows(result, result.impostors)] if result.impostors else []),
+        tables.model_rows(result),
+        *(tables.coefficient_rows(name, fit) for name, fit in result.models.items() if coefficients or name == "BT"),
     ]
-    for table in tables:
+    for table in shown:
         if table.rows:
             show_text_table(table)

@@ -117,9 +117,7 @@ class Question:
         for years, rows in bands(genuine, pl.col("elapsed"), ELAPSED_BANDS):
             elapsed = rows["elapsed"].to_numpy()
             modelled = tuple(float(_share_passing(trend, each, elapsed).mean()) for each in self.thresholds)
-            periods.append(
-                Period(years, len(rows), rows["subject"].n_unique(), self._passing(rows), modelled)
-            )
+            periods.append(Period(years, len(rows), rows["subject"].n_unique(), self._passing(rows), modelled))
         return tuple(periods)
 
     def stratum(self, column: str, level: str, rows: pl.DataFrame, resampling: Resampling) -> Stratum:
@@ -134,9 +132,7 @@ class Question:
         if not fit.converged:
             return Stratum(*counts, problem="the fit did not converge")
         draws = resampling.run(fit, f"Bootstrap, {column} {level}") if self.thresholds else None
-        return Stratum(
-            *counts, float(fit.estimates.fixed[0, 1]), fit.singular, self.answers(rows, fit, draws)
-        )
+        return Stratum(*counts, float(fit.estimates.fixed[0, 1]), fit.singular, self.answers(rows, fit, draws))
 
     def _passing(self, rows: pl.DataFrame) -> tuple[float, ...]:
         return tuple(each.passes(rows) / len(rows) for each in self.thresholds)
@@ -147,9 +143,7 @@ def years_observed(rows: pl.DataFrame) -> Interval:
     return float(elapsed.min()), float(elapsed.max())
 
 
-def _answer(
-    trend: Estimates, draws: Estimates | None, threshold: Threshold, share: float, seen: Interval
-) -> Answer:
+def _answer(trend: Estimates, draws: Estimates | None, threshold: Threshold, share: float, seen: Interval) -> Answer:
     met = Band.of_comparisons(share)
     years, trend_years, paper_years = (
         float(years_to_threshold(trend, threshold.scaled, band)[0])
@@ -202,9 +196,7 @@ def strata(genuine: pl.DataFrame, column: str) -> Iterator[tuple[str, pl.DataFra
         yield from bands(known, pl.col(column), AGE_BANDS)
     elif values.dtype == pl.String or len(values) <= 3:
         if len(values) > _MOST_LEVELS:
-            raise InputError(
-                f"{column} has {len(values):,} levels, and answers are given for at most {_MOST_LEVELS}"
-            )
+            raise InputError(f"{column} has {len(values):,} levels, and answers are given for at most {_MOST_LEVELS}")
         for value in values:
             yield value if isinstance(value, str) else f"{value:g}", known.filter(pl.col(column) == value)
     else:

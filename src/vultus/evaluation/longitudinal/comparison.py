@@ -105,9 +105,7 @@ class Fits:
             random_covariance=tuple(map(tuple, covariance.tolist())),
             singular=fit.singular,
             converged=fit.converged,
-            intraclass_correlation=between / (between + residual)
-            if fit.random_names[0] == "intercept"
-            else None,
+            intraclass_correlation=between / (between + residual) if fit.random_names[0] == "intercept" else None,
             pseudo_r2={} if name == "A" else self._pseudo_r2(name, fit, rows),
             likelihood_ratio=self._test(fit, model.baseline, rows),
             bootstrap=_bootstrap(fit, draws) if draws else None,
@@ -115,15 +113,12 @@ class Fits:
 
     def _pseudo_r2(self, name: str, fit: MixedFit, rows: pl.DataFrame) -> dict[str, float]:
         shares = {
-            "residual": 1
-            - fit.estimates.residual_variance[0] / self.fit("A", rows).estimates.residual_variance[0]
+            "residual": 1 - fit.estimates.residual_variance[0] / self.fit("A", rows).estimates.residual_variance[0]
         }
         if name != "BT" and fit.random_names == ("intercept", "elapsed") and self._contains(fit, "BT"):
             trend = self.fit("BT", rows)
             if not trend.singular:
-                left = np.diag(fit.estimates.random_covariance[0]) / np.diag(
-                    trend.estimates.random_covariance[0]
-                )
+                left = np.diag(fit.estimates.random_covariance[0]) / np.diag(trend.estimates.random_covariance[0])
                 shares |= dict(zip(fit.random_names, 1 - left, strict=True))
         return {variance: float(share) for variance, share in shares.items()}
 

@@ -19,9 +19,7 @@ _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 def variables(formula: str) -> list[str]:
     """Return the names of the columns that a formula uses, as it spells them."""
     found = _VARIABLE.findall(_QUOTED.sub("", formula.partition("~")[2]))
-    return [
-        name for name in dict.fromkeys(found) if name not in ("True", "False") and name.lower() != "subject"
-    ]
+    return [name for name in dict.fromkeys(found) if name not in ("True", "False") and name.lower() != "subject"]
 
 
 def parse(name: str, formula: str) -> Model:
@@ -52,14 +50,10 @@ def _terms(rows: pl.DataFrame, *, fixed: str, random: str, used: Collection[str]
         try:
             # A logarithm of zero is refused by name when the model is fitted.
             with np.errstate(all="ignore"):
-                matrix = formulaic.model_matrix(
-                    terms.replace("^", "**"), data, context={}, na_action="ignore"
-                )
+                matrix = formulaic.model_matrix(terms.replace("^", "**"), data, context={}, na_action="ignore")
             return {_as_lme4(name): matrix[name].to_numpy(dtype=np.float64) for name in matrix.columns}
         except Exception as error:  # A term is a Python expression, which can raise anything.
-            raise InputError(
-                f"{terms.strip()!r} cannot be evaluated: {str(error).splitlines()[0]}"
-            ) from error
+            raise InputError(f"{terms.strip()!r} cannot be evaluated: {str(error).splitlines()[0]}") from error
 
     return columns(fixed), columns(random)
 

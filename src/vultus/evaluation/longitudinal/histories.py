@@ -51,16 +51,14 @@ def read_histories(
     """
     stems = {"", "subject", "taken", "born", *_NUMBERS, *_LABELS, *map(stem, columns)}
     wanted = [
-        name
-        for name in source.columns
-        if name in ("score", "mated", "matcher", "elapsed") or stem(name) in stems
+        name for name in source.columns if name in ("score", "mated", "matcher", "elapsed") or stem(name) in stems
     ]
     if not {"subject", *SUBJECTS} & set(wanted):
         source.require("subject")
     if matcher is not None:
         source.require("matcher")
     left_out: Counter[str] = Counter()
-    genuine, impostors, non_mated, matchers = _split(source, wanted, matcher, left_out)
+    genuine, impostors, non_mated, matchers = _split(source, wanted, matcher, min_age, left_out)
     if (len(matchers) > 1 and matcher is None) or matcher not in (None, *matchers):
         names = ", ".join(sorted(matchers)[:10])
         raise InputError(f"{source.name}: holds the scores of {names}: choose one with --matcher")
@@ -70,13 +68,6 @@ def read_histories(
     frame = _typed(genuine, columns)
     frame = _keep(frame, pl.col("subject").is_not_null(), "no subject", left_out)
     frame = _keep(frame, pl.col("elapsed").is_not_null(), "no elapsed time, ages or dates", left_out)
-    others = _impostors(impostors)
-    if min_age:
-        if "reference_age" not in frame.columns:
-            raise InputError(f"{source.name}: --min-age needs ages, and it has no column reference_age")
-        old_enough = pl.min_horizontal(pl.col("^(reference|probe)_age$")) >= min_age
-        frame = _keep(frame, old_enough, f"a photo taken before age {min_age:g}", left_out)
-        others = others.filter(old_enough) if "reference_age" in others.columns else others
     frame = _against_youngest(frame, left_out).sort("subject", "elapsed", ROW)
     if frame.is_empty():
         raise InputError(f"{source.name}: no genuine score is left: {describe(left_out)}")
@@ -90,7 +81,7 @@ def read_histories(
         genuine=_with_derived(frame),
         left_out=dict(+left_out),
         non_mated=non_mated,
-        impostors=others,
+        impostors=_impostors(impostors),
         matcher=matcher or next(iter(matchers), None),
     )
 
@@ -106,13 +97,11 @@ def stem(column: str) -> str:
 
 
 def _split(
-    source: TableFile, columns: list[str], matcher: str | None, left_out: Counter[str]
+    source: TableFile, columns: list[str], matcher: str | None, min_age: float, left_out: Counter[str]
 ) -> tuple[Table, Table, Floats, set[str]]:
     """Return the mated rows, a sample of the others, all the others' scores, and the matchers' names."""
     has_truth = "mated" in columns or set(SUBJECTS) <= set(columns)
-    of_impostors = [
-        name for name in columns if name == "score" or stem(name) in ("subject", "age", "taken", "born")
-    ]
+    of_impostors = [name for name in columns if name == "score" or stem(name) in ("subject", "age", "taken", "born")]
     genuine: list[pl.DataFrame] = []
     non_mated, matchers = [np.empty(0)], set[str]()
     sample, generator = None, np.random.default_rng(0)
@@ -123,6 +112,10 @@ def _split(
             table = table if matcher is None else table.filter(names == matcher)
         scores = table.numbers("score")
         truth = mated(table) if has_truth else pl.repeat(True, len(table), eager=True)
+        if min_age:
+            young = _too_young(table, min_age)
+            left_out[f"a photo taken before age {min_age:g}"] += int((truth & young).sum())
+            table, scores, truth = table.filter(~young), scores.filter(~young), truth.filter(~young)
         left_out["no subject"] += truth.null_count()
         left_out["no score"] += int((truth & scores.is_null()).sum())
         rows = table.frame.with_columns(scores)
@@ -161,6 +154,14 @@ def _times(table: Table) -> dict[str, pl.Series]:
         if ages:
             times[f"{side}_age"] = ages[0].fill_null(ages[-1])
     return times
+
+
+def _too_young(table: Table, min_age: float) -> pl.Series:
+    times = _times(table)
+    if "reference_age" not in times:
+        raise InputError(f"{table.name}: --min-age needs ages, and it has no column reference_age")
+    ages = (cells for name, cells in times.items() if stem(name) == "age")
+    return (pl.select(pl.min_horizontal(ages)).to_series() < min_age).fill_null(False)
 
 
 def _typed(table: Table, extra: Collection[str]) -> pl.DataFrame:
@@ -240,9 +241,7 @@ def _against_youngest(frame: pl.DataFrame, left_out: Counter[str]) -> pl.DataFra
 
     named = "probe" in frame.columns
     if named:
-        frame = _keep(
-            frame, pl.col("reference").ne_missing(pl.col("probe")), "a photo compared with itself", left_out
-        )
+        frame = _keep(frame, pl.col("reference").ne_missing(pl.col("probe")), "a photo compared with itself", left_out)
         frame = _turned(frame, pl.col("elapsed") < 0)
     # Where only elapsed times are known, the youngest photo is the one from which the most time passes.
     complete = [pl.when(~pl.col(time).has_nulls().over("subject")).then(time).alias(time) for time in times]

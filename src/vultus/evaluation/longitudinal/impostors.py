@@ -82,16 +82,12 @@ def _slopes(pairs: pl.DataFrame, terms: Floats) -> list[Slope]:
     if len(known) < FEWEST_SUBJECTS:
         return unbounded
     first, second = named.cast(pl.Enum(known)).to_physical().to_numpy().astype(np.int64).reshape(2, -1)
-    couple = np.unique(
-        np.minimum(first, second) * len(known) + np.maximum(first, second), return_inverse=True
-    )[1]
+    couple = np.unique(np.minimum(first, second) * len(known) + np.maximum(first, second), return_inverse=True)[1]
     found = []
     for slope, influence in zip(slopes, (terms @ inverse).T * (scores - terms @ slopes), strict=True):
         by_person = sum(np.bincount(side, influence, len(known)) for side in (first, second))
         # Each couple of people is counted under both of them, and once is enough.
         by_couple = np.square(np.bincount(couple, influence)).sum()
-        margin = stdtrit(len(known) - 1, 0.975) * np.sqrt(
-            max(np.square(by_person).sum() - by_couple, by_couple)
-        )
+        margin = stdtrit(len(known) - 1, 0.975) * np.sqrt(max(np.square(by_person).sum() - by_couple, by_couple))
         found.append(Slope(float(slope), (float(slope - margin), float(slope + margin))))
     return found

@@ -67,9 +67,7 @@ class MixedFit:
         left = design.scores - self._least_squares @ fixed
         self._scale = float(left.std())
         if self._scale <= 1e-10 * np.abs(design.scores).max():
-            raise InputError(
-                "the fixed effects explain the scores exactly, which leaves no variance to estimate"
-            )
+            raise InputError("the fixed effects explain the scores exactly, which leaves no variance to estimate")
         self._sums = SubjectSums.of(design.subjects, np.vstack([fixed, left / self._scale]), random)
 
         self.scores, self.subjects = len(design.scores), len(self._sums.counts)
@@ -129,17 +127,13 @@ class MixedFit:
         along = np.vecmat(residual - np.matvec(zz, effects), vectors)
         seen = values > 1e-9 * values[:, -1:]
         distance = np.divide(along**2, values, out=np.zeros_like(values), where=seen).sum(axis=1)
-        return SubjectEffects(
-            self._scale * effects @ self._from_random.T, distance / self._variance, seen.sum(axis=1)
-        )
+        return SubjectEffects(self._scale * effects @ self._from_random.T, distance / self._variance, seen.sum(axis=1))
 
     def refit(self, weights: Floats) -> Estimates:
         """Refit once for each row of `weights`, (samples, subjects); see `bootstrap` for what is left out."""
         return self._refit(weights, *self._warm_start())
 
-    def bootstrap(
-        self, samples: int, *, seed: int, advance: Callable[[int], None] | None = None
-    ) -> Estimates:
+    def bootstrap(self, samples: int, *, seed: int, advance: Callable[[int], None] | None = None) -> Estimates:
         """Refit to `samples` draws of as many subjects, with replacement; one drawn twice counts as two.
 
         Draws that do not converge, or that lack every subject who determines some coefficient, are left out.
@@ -174,9 +168,7 @@ class MixedFit:
             factor,
             np.copysign(np.maximum(np.abs(np.diag(factor)), self.subjects**-0.25 / 2), np.diag(factor)),
         )
-        start = np.concatenate(
-            [self._parameters[: self._sums.fixed_size], factor[np.tril_indices(len(factor))]]
-        )
+        start = np.concatenate([self._parameters[: self._sums.fixed_size], factor[np.tril_indices(len(factor))]])
         return start, inverse_curvature(self._whole, start)
 
     def _refit(self, weights: Floats, start: Floats, inverse: Floats) -> Estimates:
@@ -195,14 +187,14 @@ def _check_size(design: Design) -> None:
             raise InputError(f"it has {len(names)} {kind} effects, and a model takes from 1 to {limit}")
     subjects = int(design.subjects[-1]) + 1 if len(design.subjects) else 0
     if subjects < 3:
-        raise InputError(f"it needs at least 3 subjects, and has {subjects}")
+        raise InputError(f"a model needs at least 3 subjects, and there are {subjects}")
     if len(design.scores) == subjects:
         raise InputError(
             "every subject has a single genuine score, so differences between people cannot be told from "
             "noise; some need three photos or more"
         )
     if len(design.scores) <= len(design.fixed) + len(design.random):
-        raise InputError(f"its {len(design.scores)} scores are too few for its coefficients")
+        raise InputError(f"{len(design.scores)} scores are too few for the model's coefficients")
 
 
 def _orthonormal(columns: dict[str, Floats]) -> tuple[Floats, Floats]:
@@ -220,15 +212,11 @@ def _orthonormal(columns: dict[str, Floats]) -> tuple[Floats, Floats]:
             back[:, index] -= back[:, :index] @ overlap
         after = np.linalg.norm(column)
         if after <= _COLLINEAR * before:
-            sizes = [
-                abs(back[other, index]) * np.linalg.norm(columns[names[other]]) for other in range(index)
-            ]
+            sizes = [abs(back[other, index]) * np.linalg.norm(columns[names[other]]) for other in range(index)]
             others = [other for other, size in zip(names, sizes, strict=False) if size > 1e-6 * before]
             if others in ([], ["intercept"]):
                 raise InputError(f"{name} does not vary")
-            raise InputError(
-                f"{name} is collinear with {', '.join(others)}, so their effects cannot be told apart"
-            )
+            raise InputError(f"{name} is collinear with {', '.join(others)}, so their effects cannot be told apart")
         column *= np.sqrt(rows) / after
         back[:, index] *= np.sqrt(rows) / after
     return basis, back

@@ -50,14 +50,10 @@ class Model:
         return genuine.drop_nulls(list(self.needs)) if self.needs else genuine
 
     def design(self, rows: pl.DataFrame) -> Design:
-        return Design(
-            rows["score"].to_numpy(), rows["subject"].rle_id().to_numpy().astype(np.intp), *self.terms(rows)
-        )
+        return Design(rows["score"].to_numpy(), rows["subject"].rle_id().to_numpy().astype(np.intp), *self.terms(rows))
 
 
-def catalogue(
-    genuine: pl.DataFrame, *, quality: Sequence[str] = (), knots: Sequence[float] = ()
-) -> dict[str, Model]:
+def catalogue(genuine: pl.DataFrame, *, quality: Sequence[str] = (), knots: Sequence[float] = ()) -> dict[str, Model]:
     """Return every named model, whether or not `genuine` has the columns for it."""
     with_age = ["elapsed", "reference_age"]
     labels = [name for name in ("sex", "group") if name in genuine.columns]
@@ -120,10 +116,7 @@ def _factor(rows: pl.DataFrame, name: str) -> Columns:
         return {name: rows["reference_age"].to_numpy() ** 2}
     if rows[name].dtype != pl.String:
         return {name: rows[name].to_numpy()}
-    return {
-        f"{name}{level}": (rows[name] == level).to_numpy().astype(np.float64)
-        for level in levels(rows[name])[1:]
-    }
+    return {f"{name}{level}": (rows[name] == level).to_numpy().astype(np.float64) for level in levels(rows[name])[1:]}
 
 
 def levels(labels: pl.Series) -> list[str]:
@@ -132,9 +125,7 @@ def levels(labels: pl.Series) -> list[str]:
     if len(found) < 2:
         raise InputError(f"{labels.name} does not vary")
     if len(found) > MAX_FIXED:
-        raise InputError(
-            f"{labels.name} has {len(found):,} levels, and a model takes {MAX_FIXED} fixed effects"
-        )
+        raise InputError(f"{labels.name} has {len(found):,} levels, and a model takes {MAX_FIXED} fixed effects")
     return found.to_list()
 
 
@@ -155,9 +146,7 @@ def _piecewise(genuine: pl.DataFrame, knots: Sequence[float]) -> Model:
 def _piecewise_terms(rows: pl.DataFrame, knots: dict[str, float]) -> tuple[Columns, Columns]:
     fixed, random = TREND.terms(rows)
     for name, knot in knots.items():
-        start = (
-            np.maximum(knot - rows["reference_year"].to_numpy(), 0) if knot >= _FIRST_CALENDAR_YEAR else knot
-        )
+        start = np.maximum(knot - rows["reference_year"].to_numpy(), 0) if knot >= _FIRST_CALENDAR_YEAR else knot
         fixed[name] = np.maximum(fixed["elapsed"] - start, 0)
     return fixed, random
 

@@ -35,9 +35,7 @@ def inverse_curvature(likelihood: Likelihood, parameters: Floats) -> Floats:
     return np.asarray((vectors / values) @ vectors.T)
 
 
-def minimise(
-    likelihood: Likelihood, start: Floats, inverse: Floats, *, tolerance: float, steps: int
-) -> Minima:
+def minimise(likelihood: Likelihood, start: Floats, inverse: Floats, *, tolerance: float, steps: int) -> Minima:
     """Run BFGS on each sample from `start` and its `inverse` Hessian, until under `tolerance` is to gain.
 
     Λ is not bounded: the deviance is even in each of its columns, so a variance of zero is an ordinary
@@ -56,9 +54,7 @@ def minimise(
         if step == steps or not len(active):
             break
         # No step more than doubles the parameters' size, which keeps trials out of overflow's reach.
-        length[active] = np.minimum(
-            length[active], (1 + size[active]) / np.abs(direction[active]).max(axis=1)
-        )
+        length[active] = np.minimum(length[active], (1 + size[active]) / np.abs(direction[active]).max(axis=1))
         move = length[active, None] * direction[active]
         trial = likelihood(parameters[active] + move, active)
         enough = 1e-4 * length[active] * slope[active] + _ROUNDING * np.abs(deviance[active])

@@ -47,9 +47,7 @@ def outliers(genuine: pl.DataFrame, trend: MixedFit, lines: pl.DataFrame) -> tup
     """Return the subjects outside the population's 99% region, the most surprising first."""
     intercept, slope = trend.estimates.fixed[0]
     off = pl.col("score") - intercept - slope * pl.col("elapsed")
-    reference, probe = (
-        pl.col(side) if side in genuine.columns else pl.lit(None) for side in ("reference", "probe")
-    )
+    reference, probe = (pl.col(side) if side in genuine.columns else pl.lit(None) for side in ("reference", "probe"))
     found = (
         genuine.select("subject", off=off, reference=reference, probe=probe)
         .join(lines.filter(pl.col("p_value") < SURPRISING), on="subject", maintain_order="left")

@@ -30,6 +30,4 @@ class Resampling:
 
 def interval(values: Floats) -> Interval:
     """Return the central 95% of the samples. Its ends are samples themselves, so they may be infinite."""
-    return float(np.quantile(values, 0.025, method="lower")), float(
-        np.quantile(values, 0.975, method="higher")
-    )
+    return float(np.quantile(values, 0.025, method="lower")), float(np.quantile(values, 0.975, method="higher"))

@@ -30,6 +30,7 @@ from vultus.evaluation.longitudinal.outliers import Outlier, outliers, subject_l
 from vultus.evaluation.longitudinal.resampling import Interval, Resampling
 from vultus.output import NOT_IN_JSON
 
+_FEW_SUBJECTS = 100
 _QUALITY = ("quality", "frontalness", "eye_distance")
 
 
@@ -48,12 +49,8 @@ class Scale:
         mean, deviation = (0.0, 1.0) if raw else (float(scores.mean()), float(scores.std(ddof=1)))
         return cls(mean, -deviation if distances else deviation)
 
-    def threshold(
-        self, fmr: float | None, score: float, source: Origin, extrapolated: bool = False
-    ) -> Threshold:
-        return Threshold(
-            fmr, score, (score - self.mean) / self.deviation, source, extrapolated, self.deviation < 0
-        )
+    def threshold(self, fmr: float | None, score: float, source: Origin, extrapolated: bool = False) -> Threshold:
+        return Threshold(fmr, score, (score - self.mean) / self.deviation, source, extrapolated, self.deviation < 0)
 
     def apply(self, scores: pl.DataFrame) -> pl.DataFrame:
         return scores.with_columns(
@@ -122,27 +119,19 @@ class Study:
     lines: pl.DataFrame = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
-def study(
-    histories: Histories, scale: Scale, question: Question, plan: Plan, resampling: Resampling
-) -> Study:
+def study(histories: Histories, scale: Scale, question: Question, plan: Plan, resampling: Resampling) -> Study:
     # The bootstrap's threads fill the cores already; BLAS's own would fight them over its small products.
     with threadpool_limits(1, user_api="blas"):
         return _study(histories, scale, question, plan, resampling)
 
 
-def _study(
-    histories: Histories, scale: Scale, question: Question, plan: Plan, resampling: Resampling
-) -> Study:
+def _study(histories: Histories, scale: Scale, question: Question, plan: Plan, resampling: Resampling) -> Study:
     genuine = scale.apply(histories.genuine)
     available, required = plan.choose(genuine)
     fits = Fits(genuine, available)
     try:
         trend = fits.fit("BT")
-        groups = [
-            (column, *stratum)
-            for column in _stratifiers(genuine, plan)
-            for stratum in strata(genuine, column)
-        ]
+        groups = [(column, *stratum) for column in _stratifiers(genuine, plan) for stratum in strata(genuine, column)]
     except InputError as error:
         raise InputError(f"{histories.name}: {error}") from error
     trend_draws = resampling.run(trend, "Bootstrap, model BT")
@@ -160,17 +149,13 @@ def _study(
 
     notes = []
     if not trend.converged:
-        notes.append(
-            "Model BT did not converge, so no years are given: do each subject's scores lie on a line?"
-        )
+        notes.append("Model BT did not converge, so no years are given: do each subject's scores lie on a line?")
     elif trend.singular:
-        notes.append(
-            "Model BT is singular: the data cannot tell how people's slopes differ apart from their levels."
-        )
+        notes.append("Model BT is singular: the data cannot tell how people's slopes differ apart from their levels.")
+    if trend_draws and question.thresholds and trend.subjects < _FEW_SUBJECTS:
+        notes.append(f"With fewer than {_FEW_SUBJECTS} people, the years and their intervals tend to be too hopeful.")
     if trend_draws and (lost := resampling.samples - len(trend_draws.fixed)):
-        notes.append(
-            f"{lost:,} of model BT's bootstrap samples could not be fitted and are not in the intervals."
-        )
+        notes.append(f"{lost:,} of model BT's bootstrap samples could not be fitted and are not in the intervals.")
     lines = subject_lines(genuine, trend)
     return Study(
         source=histories.name,
