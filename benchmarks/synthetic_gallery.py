@@ -1,6 +1,7 @@
 """Large galleries of made-up embeddings that resemble real ones, with real people planted among them."""
 
 import itertools
+import resource
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,20 +95,17 @@ class World:
             )
 
     def fill(self, bench: Bench, location: Path | str, size: int, planted: list[pl.DataFrame] | None = None):
-        """Import a gallery, whose face ids follow the order of `tables`; return the command's figures."""
+        """Import a gallery, whose face ids follow the order of `tables`."""
         source = bench.scratch / "faces.parquet"
         write_table(self.tables(size, planted or [self.planted.table()]), source)
-        run = bench.vultus("gallery", "import", location, source, "--pack", "standard")
+        measured_command(bench, size, "import", location, source, "--pack", "standard")
         source.unlink()
-        return run
 
     def gallery(self, bench: Bench, size: int) -> Path:
         path = FOLDER / f"{size}-{load_pack().fingerprint}.vultus"
         if not path.with_suffix(".ready").exists():
-            run = self.fill(bench, path, size)
+            self.fill(bench, path, size)
             path.with_suffix(".ready").touch()
-            figures = [f"{size:,}", f"{run.seconds:.0f} s", f"{run.peak_mb:.0f} MB"]
-            bench.table("vultus gallery import, with the index", ["Faces", "Time", "Peak memory"], [figures])
         return path
 
     def exact_best(self, calibration: Calibration, size: int, probes: np.ndarray, k: int) -> np.ndarray:
@@ -124,3 +122,14 @@ class World:
 
 def share_found(found: np.ndarray, exact: np.ndarray) -> float:
     return float((found[:, :, None] == exact[:, None, :]).any(axis=1).mean())
+
+
+def measured_command(bench: Bench, size: int, action: str, *arguments: object) -> str:
+    """Run `vultus gallery ACTION`, print what it took, and return its output."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = bench.vultus("gallery", action, *arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    processor = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    figures = [f"{size:,}", f"{done.seconds:.0f} s", f"{processor:.0f} s", f"{done.peak_mb:.0f} MB"]
+    bench.table(f"vultus gallery {action}", ["Faces", "Time", "Processor time", "Peak memory"], [figures])
+    return done.output

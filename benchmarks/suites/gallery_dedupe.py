@@ -1,13 +1,12 @@
 """Duplicates planted among a million faces."""
 
 import json
-import resource
 
 import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.people import seen_in_fit
-from benchmarks.synthetic_gallery import Faces, World, real_faces
+from benchmarks.synthetic_gallery import Faces, World, measured_command, real_faces
 from vultus.matching.calibration import load_calibration
 from vultus.models.pack import load_pack
 
@@ -20,14 +19,7 @@ def run(bench: Bench) -> None:
     planted = [table for first, second in kinds.values() for table in (first.table(), second.table(_SECOND_NAME))]
     path, count = bench.scratch / "planted.vultus", sum(map(len, planted)) // 2
     world.fill(bench, path, size, planted)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = bench.vultus("gallery", "dedupe", path, "--json")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    processor = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    figures = [f"{size:,}", f"{done.seconds:.0f} s", f"{processor:.0f} s", f"{done.peak_mb:.0f} MB"]
-    bench.table("vultus gallery dedupe", ["Faces", "Time", "Processor time", "Peak memory"], [figures])
-
-    listed = json.loads(done.output)["duplicates"][: 2 * count]
+    listed = json.loads(measured_command(bench, size, "dedupe", path, "--json"))["duplicates"][: 2 * count]
     found = {pair["first"] for pair in listed if pair["second"] == pair["first"] + _SECOND_NAME}
     calibration, rows = load_calibration(load_pack()), []
     for kind, (first, second) in kinds.items():

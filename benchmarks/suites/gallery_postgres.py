@@ -14,11 +14,11 @@ def run(bench: Bench) -> None:
     size, world = 25_000 if bench.quick else 200_000, World(bench)
     with postgres.temporary_server(binaries, "-c shared_buffers=1GB -c maintenance_work_mem=1GB") as server:
         url = server.new_database("gallery")
-        imported = world.fill(bench, url, size)
-        measure(bench, world, url, size, imported.seconds)
+        world.fill(bench, url, size)
+        measure(bench, world, url, size)
 
 
-def measure(bench: Bench, world: World, url: str, size: int, import_seconds: float) -> None:
+def measure(bench: Bench, world: World, url: str, size: int) -> None:
     probes, rows = world.probes.embeddings[:1000], itertools.count()
     with vultus.Gallery(url) as gallery:
         calibration = gallery.calibration
@@ -27,7 +27,6 @@ def measure(bench: Bench, world: World, url: str, size: int, import_seconds: flo
         mates = world.planted.subjects.searchsorted(world.probes.subjects[:1000]) + 1
         first = exact[:, 0] == mates
         figures = {
-            "Import, with the graph": f"{import_seconds:.0f} s",
             f"Mates kept at rank 1, of the {first.sum()} that exact search puts there": (
                 f"{(found[first, 0] == mates[first]).mean():.1%}"
             ),

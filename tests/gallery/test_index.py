@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from vultus.errors import GalleryError
+from vultus.gallery import vector_index
 from vultus.gallery.store import Store
 
 
@@ -15,7 +17,7 @@ def assert_exact(store, scoring, embeddings, probes, k, alive=None, **options):
     asked = scoring.templates(np.float32(probes))
     scores = asked.against(scoring.templates(embeddings))
     if alive is not None:
-        scores[:, ~alive] = -np.inf
+        scores[~alive & (scores < options.get("unless_from", np.inf))] = -np.inf
     best = np.argsort(-scores, axis=1)[:, :k]
     hits = store.index(scoring).search(asked, k, **options)
     np.testing.assert_allclose(hits.scores, np.take_along_axis(scores, best, axis=1), atol=1e-5)
@@ -26,10 +28,18 @@ def test_it_finds_the_exact_best(store, make):
     embeddings = make.crowd(store, 1500)
     for count, k in [(1, 10), (3, 1), (300, 5), (2, 700), (1, 5000)]:
         assert_exact(store, make.scoring, embeddings, make.random.standard_normal((count, 32)), k)
-    some = np.arange(1, 1500, 50)
-    assert_exact(store, make.scoring, embeddings, embeddings[:4], 9, np.isin(np.arange(1500) + 1, some), subjects=some)
     second = dataclasses.replace(make.scoring, digest="second", weight=-1.0)
     assert_exact(store, second, embeddings, embeddings[:4], 9)
+
+
+@pytest.mark.parametrize("every", [2, 50])
+def test_excluded_subjects_show_only_if_they_score_high_enough(store, make, every):
+    embeddings = make.crowd(store, 1500)
+    excluded = np.arange(1502) % every > 0
+    for count, options in itertools.product((1, 200), ({}, {"unless_from": 0.25})):
+        assert_exact(
+            store, make.scoring, embeddings, embeddings[:count], 9, ~excluded[1:-1], excluded=excluded, **options
+        )
 
 
 def test_scores_closer_than_the_rounding_are_still_in_order(file_store, make):
@@ -42,10 +52,10 @@ def test_short_rows_are_padded(store, make):
     probes = make.scoring.templates(np.ones((2, 32), np.float32))
     assert store.index(make.scoring).search(probes, 5).scores.shape == (2, 0)
     make.crowd(store, 3)
-    hits = store.index(make.scoring).search(probes, 5, subjects=np.array([2]))
+    hits = store.index(make.scoring).search(probes, 5, excluded=np.array([True, True, False, True]))
     assert hits.subject_ids.tolist() == [[2, 0, 0]] * 2
     assert np.isneginf(hits.scores[:, 1:]).all()
-    assert not store.index(make.scoring).search(probes, 5, subjects=np.array([], int)).face_ids.any()
+    assert not store.index(make.scoring).search(probes, 5, excluded=np.array([True])).face_ids.any()
 
 
 def test_it_follows_another_writer(store, location, make):
@@ -57,7 +67,9 @@ def test_it_follows_another_writer(store, location, make):
         other.merge("person 0", "person 1")
         assert_exact(store, make.scoring, embeddings, embeddings, 49, np.arange(50) != 4)
         other.set_calibration(b"drops every index", pack_fingerprint=make.pack.fingerprint)
-    assert_exact(store, make.scoring, embeddings, embeddings, 2, np.arange(50) < 2, subjects=np.array([1]))
+    assert_exact(
+        store, make.scoring, embeddings, embeddings, 2, np.arange(50) < 2, excluded=np.array([True, False, True])
+    )
 
 
 def test_threads_get_the_same_hits(store, make):
@@ -122,3 +134,18 @@ def test_labels_follow_changes(store, location, make):
         other.merge("b", "c")
     assert recorded() == [(2, "female"), (2, "male")]
     assert store.ages().subject_ids.tolist() == [2]
+
+
+def test_a_large_postgresql_gallery_is_searched_through_its_graph(postgres_url, make, monkeypatch):
+    monkeypatch.setattr(vector_index, "GRAPH_FROM", 500)
+    with Store.open_or_create(postgres_url, make.pack) as store:
+        embeddings = make.crowd(store, 600)
+        store.index(make.scoring).refresh()
+        embeddings = np.vstack([embeddings, make.crowd(store, 20, "new")])
+        store.erase_subject("person 0")
+        assert_exact(store, make.scoring, embeddings, embeddings[::10], 3, np.arange(620) > 0)
+        with store.database.connected() as connection:
+            connection.exec_driver_sql("SELECT pg_stat_force_next_flush()")
+        with store.database.connected() as connection:
+            scans = "SELECT idx_scan FROM pg_stat_user_indexes WHERE right(indexrelname, 6) = '_graph'"
+            assert connection.exec_driver_sql(scans).scalar() == 62

@@ -186,7 +186,7 @@ def test_the_migrations_build_what_a_new_gallery_has(store):
 
 def test_creating_a_gallery_does_not_import_alembic(tmp_path):
     script = (
-        "import sys; from vultus.gallery.store import PackIdentity, Store;"
+        "import sys; from vultus.gallery.store import Store; from vultus.models.identity import PackIdentity;"
         "Store.open_or_create(sys.argv[1], PackIdentity('a', 'a', 'a', 4)).close();"
         "sys.exit(any(name in sys.modules for name in ('alembic', 'polars', 'scipy', 'faiss')))"
     )

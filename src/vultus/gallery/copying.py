@@ -1,5 +1,6 @@
 """A whole gallery, as it is at one moment, copied to a new file or database."""
 
+import shutil
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select, tuple_
@@ -7,7 +8,7 @@ from sqlalchemy import Connection, func, select, tuple_
 from vultus.gallery import locating, schema
 from vultus.gallery.database import Database
 from vultus.gallery.locating import Location
-from vultus.gallery.sqlite import SQLiteDatabase, new_file
+from vultus.gallery.sqlite import SQLiteDatabase, derived_folder, new_file
 from vultus.progress import Progress
 
 _ROWS_AT_ONCE = 2000
@@ -21,6 +22,8 @@ def copy_gallery(source: Database, target: Location, progress: Progress) -> bool
                 progress("Copying", 0, 1)
                 with source.connected() as connection:
                     connection.exec_driver_sql("VACUUM INTO ?", (made.path.as_uri(),))
+        if made:
+            shutil.rmtree(derived_folder(Path(target).resolve()))
         return made is not None
     copied = False
 
@@ -43,7 +46,7 @@ def _copy_tables(source: Connection, target: Connection, progress: Progress) -> 
         page = select(table).order_by(*table.primary_key).limit(_ROWS_AT_ONCE)
         found = source.execute(page).mappings().all()
         while found:
-            target.execute(table.insert(), found)
+            target.execute(table.insert(), [dict(row) for row in found])
             last = tuple(found[-1][column] for column in table.primary_key)
             found = source.execute(page.where(key > last)).mappings().all()
         counter = table.autoincrement_column

@@ -49,7 +49,7 @@ def count_scores(task: tuple[Population, Population | None, Bins]) -> Integers:
             counts[1] += bins.histogram(scores)
             continue
         mated = theirs[:, None] == others
-        counted = ~np.tri(*scores.shape, dtype=bool) if same and rows == columns else True
+        counted = np.triu(np.ones_like(mated), 1) if same and rows == columns else True
         counts[0] += bins.histogram(scores[mated & counted])
         counts[1] += bins.histogram(scores[~mated & counted])
     return counts

@@ -1,6 +1,7 @@
 """Finding each query's best faces: an approximate shortlist, then exact scores from the store."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from typing import Protocol
 
@@ -11,7 +12,7 @@ from vultus.arrays import Flags, Floats, Integers
 from vultus.gallery import queries, rows
 from vultus.gallery.database import Database, among
 from vultus.gallery.records import Hits, State
-from vultus.gallery.scan import Candidates
+from vultus.gallery.scan import Barred, Candidates
 from vultus.gallery.schema import embeddings, faces
 from vultus.matching.templates import Templates
 from vultus.progress import Progress, silent
@@ -68,8 +69,23 @@ class Index(ABC):
         self._dimension = self._state().pack.dimension
         self._width = template_width(calibration, self._dimension)
 
-    def search(self, probes: Templates, k: int, *, subjects: Integers | None = None) -> Hits:
-        """Return each probe's `k` best faces, optionally among the faces of some subjects only."""
+    def search(
+        self,
+        probes: Templates,
+        k: int,
+        *,
+        excluded: Flags | None = None,
+        unless_from: float | None = None,
+        subjects: Integers | None = None,
+    ) -> Hits:
+        """Return each probe's `k` best faces.
+
+        `excluded` has a flag for each subject id, and its last for any later id. Those subjects' faces are hits
+        only if they score at least `unless_from`.
+        """
+        if subjects is not None:
+            excluded = ~np.isin(np.arange(max(subjects, default=0) + 2), subjects)
+        barred = None if excluded is None else Barred(excluded, math.inf if unless_from is None else unless_from)
         state = self._state()
         shape = len(probes), min(k, state.faces)
         hits = Hits(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32))
@@ -78,13 +94,16 @@ class Index(ABC):
         at_once = int(np.clip(8 * faces_at_once(self._dimension) // shape[1], 1, 256))
         for start in range(0, len(probes), at_once):
             block = probes[start : start + at_once]
-            asked, face_ids = self._shortlist(state, block, shape[1], subjects)
+            asked, face_ids = self._shortlist(state, block, shape[1], barred)
             with self._database.reading() as connection:
                 ids, owners, stored = self._read(connection, among(faces.c.id, np.unique(face_ids)))
             # The store has the last word: a face erased a moment ago drops out here.
             alive = np.isin(face_ids, ids)
             asked, places = asked[alive], np.searchsorted(ids, face_ids[alive])
-            best, ranks = Candidates(asked, places, block[asked].paired_with(stored[places])).ranked()
+            scored = Candidates(asked, places, block[asked].paired_with(stored[places]))
+            if barred:
+                scored = scored[~barred.of(owners[places]) | (scored.scores >= barred.unless_from)]
+            best, ranks = scored.ranked()
             best, ranks = best[ranks < shape[1]], ranks[ranks < shape[1]]
             cells = best.queries + start, ranks
             hits.face_ids[cells], hits.subject_ids[cells] = ids[best.rows], owners[best.rows]
@@ -111,7 +130,5 @@ class Index(ABC):
     def _catch_up(self, state: State, progress: Progress) -> object: ...
 
     @abstractmethod
-    def _shortlist(
-        self, state: State, probes: Templates, k: int, subjects: Integers | None
-    ) -> tuple[Integers, Integers]:
+    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> tuple[Integers, Integers]:
         """Return pairs of a probe's row and a face id, among which are each probe's best `k`."""

@@ -68,41 +68,77 @@ def quantise(templates: Templates) -> Quantised:
     return Quantised(rounded(templates.vectors, scales[:, None]), scales, LIVE - templates.terms / 2)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Barred:
+    """Subjects whose faces count only from the score `unless_from`. Ids past the end take the last flag."""
+
+    flags: Flags
+    unless_from: float
+
+    def of(self, subject_ids: Integers) -> Flags:
+        return self.flags.take(subject_ids, mode="clip")
+
+
 class Shortlister:
-    """Keeps, for each query, every row that rounding could have pushed out of its best `k`."""
+    """Keeps, for each query, every row that rounding could have pushed out of its best `k`.
 
-    def __init__(self, queries: Floats, k: int) -> None:
-        self._step = max(float(np.abs(queries).max()), 1e-12) / 127
-        self._codes = rounded(queries, self._step)
-        self._k = k
+    A barred row may yet fail on its exact score, so it must not take another's place: such rows are kept
+    apart, as if for a second set of queries numbered after the first.
+    """
+
+    def __init__(self, queries: Templates, k: int, barred: Barred | None) -> None:
+        self._step = max(float(np.abs(queries.vectors).max()), 1e-12) / 127
+        self._codes = rounded(queries.vectors, self._step)
+        self._k, self._barred = k, barred
         self._margin = MARGIN_IN_STEPS * self._step
+        self._bars = LIVE + queries.terms / 2 - self._margin + (barred.unless_from if barred else 0)
 
-    def scan(self, rows: Quantised, start: int, stop: int) -> Candidates:
+    def scan(self, rows: Quantised, subject_ids: Integers, start: int, stop: int) -> Candidates:
         """Return the candidates among some of the rows. Several threads may scan at once."""
-        floors = np.full(len(self._codes), LIVE / 2, np.float32)
+        count, barred = len(self._codes), self._barred
+        floors = np.full(count, LIVE / 2, np.float32)
         found: list[Candidates] = []
         waiting = 0
         for first, scores in self._tiles(rows, start, stop):
-            if first == start and scores.shape[1] > self._k:
-                np.maximum(floors, np.partition(scores, -self._k)[:, -self._k] - self._margin, out=floors)
+            owners = subject_ids[first : first + scores.shape[1]]
+            if first == start:
+                free = scores[:, ~barred.of(owners)] if barred else scores
+                if free.shape[1] > self._k:
+                    np.maximum(floors, np.partition(free, -self._k)[:, -self._k] - self._margin, out=floors)
             hopeful = np.flatnonzero(scores.max(axis=1) >= floors)
-            scores = scores if len(hopeful) == len(scores) else scores[hopeful]
-            places = np.flatnonzero(scores >= floors[hopeful, None])
-            queries, columns = np.divmod(places, scores.shape[1])
-            found.append(Candidates(hopeful[queries], columns + first, scores.ravel()[places]))
-            waiting += len(places)
-            if waiting > max(2 * self._k * len(floors), 256):
-                found, waiting = [self.best(found, floors)], 0
+            scores = scores if len(hopeful) == count else scores[hopeful]
+            passing = scores >= floors[hopeful, None]
+            if barred and np.count_nonzero(passing) > len(owners) // 4:
+                # Few subjects are left, so the floors stay low: it is cheaper to bar whole columns.
+                passing &= ~barred.of(owners) | (scores >= self._bars[hopeful, None])
+            places = np.flatnonzero(passing)
+            queries, columns = np.divmod(places, len(owners))
+            new = Candidates(hopeful[queries], columns + first, scores.ravel()[places])
+            if barred:
+                apart = barred.of(owners[columns])
+                kept = ~apart | (new.scores >= self._bars[new.queries])
+                new = Candidates(new.queries + count * apart, new.rows, new.scores)[kept]
+            found.append(new)
+            waiting += len(new.rows)
+            if waiting > max(2 * self._k * count, 256):
+                best, raised = self._best(found)
+                found, waiting, floors = [best], 0, np.maximum(floors, raised)
         return Candidates.joined(found)
 
-    def best(self, parts: list[Candidates], floors: Floats | None = None) -> Candidates:
-        """Drop the candidates that are out of reach, raising `floors` to match."""
-        floors = np.zeros(len(self._codes), np.float32) if floors is None else floors
+    def shortlist(self, parts: list[Candidates]) -> tuple[Integers, Integers]:
+        """Return the query and the row of each candidate that is still within reach after all the scans."""
+        best, _ = self._best(parts)
+        return best.queries % len(self._codes), best.rows
+
+    def _best(self, parts: list[Candidates]) -> tuple[Candidates, Floats]:
+        """Return the candidates within reach, and the score that each query's further ones will need."""
+        floors = np.zeros(2 * len(self._codes), np.float32)
         ordered, ranks = Candidates.joined(parts).ranked()
         last = ordered[ranks == self._k - 1]
         floors[last.queries] = last.scores - self._margin
         # Thousands of copies of one photo would all be within the margin.
-        return ordered[(ordered.scores >= floors[ordered.queries]) & (ranks < 4 * self._k + 200)]
+        kept = (ordered.scores >= floors[ordered.queries]) & (ranks < 4 * self._k + 200)
+        return ordered[kept], floors[: len(self._codes)]
 
     def _tiles(self, rows: Quantised, start: int, stop: int) -> Iterator[tuple[int, Floats]]:
         """Yield (queries, rows) scores in pieces that stay in the processor's cache."""

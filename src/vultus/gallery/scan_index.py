@@ -1,6 +1,8 @@
 """The index of a gallery file: every face's 8-bit template, mapped into memory and scanned on all cores."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
@@ -12,7 +14,7 @@ from vultus.gallery.database import Database
 from vultus.gallery.index import Index, Scoring, faces_at_once, index_name
 from vultus.gallery.mirror import mirror
 from vultus.gallery.records import State
-from vultus.gallery.scan import Quantised, Shortlister, code_width, quantise
+from vultus.gallery.scan import Barred, Quantised, Shortlister, code_width, quantise
 from vultus.matching.templates import Templates
 from vultus.progress import Progress, silent
 
@@ -50,17 +52,13 @@ class ScanIndex(Index):
     def _catch_up(self, state: State, progress: Progress) -> Columns:
         return self._mirror.at(state, progress).columns
 
-    def _shortlist(
-        self, state: State, probes: Templates, k: int, subjects: Integers | None
-    ) -> tuple[Integers, Integers]:
+    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> tuple[Integers, Integers]:
         columns = self._catch_up(state, silent)
-        offsets = columns["offsets"]
-        if subjects is not None:
-            offsets = offsets * np.isin(columns["subjects"], subjects)
-        rows = Quantised(columns["codes"], columns["scales"], offsets)
-        shortlister = Shortlister(probes.vectors, k)
+        rows = Quantised(columns["codes"], columns["scales"], columns["offsets"])
+        shortlister = Shortlister(probes, k, barred)
+        scan = partial(shortlister.scan, rows, columns["subjects"])
         shares = int(np.clip(rows.codes.size * len(probes) // _WORK_FOR_A_THREAD, 1, min(self._cores, len(rows))))
-        edges = [len(rows) * share // shares for share in range(shares + 1)]
-        others = [self._threads.submit(shortlister.scan, rows, *edges[i : i + 2]) for i in range(1, shares)]
-        found = shortlister.best([shortlister.scan(rows, *edges[:2]), *(other.result() for other in others)])
-        return found.queries, found.rows + 1
+        mine, *theirs = itertools.pairwise(len(rows) * share // shares for share in range(shares + 1))
+        others = [self._threads.submit(scan, *share) for share in theirs]
+        asked, found = shortlister.shortlist([scan(*mine), *(other.result() for other in others)])
+        return asked, found + 1

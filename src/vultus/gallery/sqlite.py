@@ -12,6 +12,7 @@ from sqlalchemy import Connection, QueuePool, create_engine
 
 from vultus.errors import GalleryError
 from vultus.gallery import migrate
+from vultus.gallery.array_files import ArrayFiles
 from vultus.gallery.database import PATIENCE_SECONDS, Database, Fill
 from vultus.gallery.folder import locked
 from vultus.output import atomic_path
@@ -135,6 +136,8 @@ def new_file(path: Path, name: str) -> Iterator[SQLiteDatabase | None]:
         # SQLite would replay the log that a deleted gallery left behind into the new file.
         for suffix in ("-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
+        for files in ArrayFiles.all_in(derived_folder(path)):
+            files.remove()
         try:
             with atomic_path(path) as scratch, closing(SQLiteDatabase(scratch, name)) as database:
                 yield database

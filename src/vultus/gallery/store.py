@@ -43,6 +43,8 @@ from vultus.gallery.records import (
 from vultus.models.identity import PackIdentity
 from vultus.output import plain
 
+__all__ = ["Location", "Store"]
+
 
 class Store:
     """Safe to share between threads, and to open from many processes. Every change is durable and audited.

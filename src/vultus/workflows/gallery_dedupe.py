@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
+from typing import get_type_hints
 
 import numpy as np
 from sqlalchemy import select
@@ -78,8 +79,7 @@ class Dedupe:
 
         from vultus.tables.writer import write_table
 
-        schema = {field.name: field.type for field in fields(Duplicate)}
-        write_table(pl.DataFrame([asdict(pair) for pair in self.duplicates], schema=schema), path)
+        write_table(pl.DataFrame([asdict(pair) for pair in self.duplicates], schema=get_type_hints(Duplicate)), path)
 
 
 def find_duplicates(

@@ -101,7 +101,8 @@ class FaceTable:
 
     def batches(self, dimension: int) -> Iterator[tuple[list[Enrolment], Assessments]]:
         """Yield the rows of a checked table as enrolments, never dividing one file's faces between batches."""
-        step = 2 * faces_at_once(dimension) if "crop" not in self._kinds else faces_at_once(dimension) // 2
+        # Each batch rewrites much of the names' index, so few large ones are best; crops must fit in memory.
+        step = faces_at_once(dimension) // 2 if "crop" in self._kinds else 4 * faces_at_once(dimension)
         may_end = self._ends_of_files()
         start = 0
         while start < self.height:
