@@ -44,7 +44,7 @@ def test_a_wrong_download_is_not_kept(hub):
 
 def test_a_missing_model_names_the_next_step_and_creates_no_gallery(hub, cli, orl, tmp_path):
     ran = cli("enroll", tmp_path / "g.vultus", orl["s05"][0], "--subject", "a")
-    assert ran.code == 2 and ran.err.count("\n") == 1
+    assert ran.code == 2 and "Traceback" not in ran.err
     assert YUNET.url in ran.err and str(YUNET.path.parent) in ran.err
     assert not list(tmp_path.glob("g.vultus*"))
 

@@ -30,7 +30,8 @@ def opencv(tmp_path_factory):
 def test_detection_agrees_with_opencv(standard, opencv):
     [found] = standard.detector.detect(PIXELS)
     assert found.box == pytest.approx(opencv[0][:4], abs=0.1)
-    assert found.landmarks.ravel() == pytest.approx(opencv[0][4:14], abs=1)
+    # OpenCV keeps one cell's landmarks; vultus averages the cells that agree.
+    assert found.landmarks.ravel() == pytest.approx(opencv[0][4:14], abs=4)
     assert found.confidence == pytest.approx(opencv[0][14], abs=1e-3)
 
 

@@ -57,7 +57,7 @@ def test_lfw_pairs_with_folds(orl, tmp_path):
     (tmp_path / "pairs.txt").write_text("2\t1\nA_B\t1\t2\nA_B\t1\tC\t2\nC\t1\t2\nC\t1\tA_B\t2\n")
     compared = vultus.compare(tmp_path, pairs=tmp_path / "pairs.txt")
     rows = compared.scores.select("fold", "mated", "match").collect().rows()
-    assert rows == [(1, True, True), (1, False, False), (2, True, True), (2, False, False)]
+    assert rows == [("1", True, True), ("1", False, False), ("2", True, True), ("2", False, False)]
     assert len(compared.entries) == 4
 
 

@@ -59,7 +59,9 @@ def describe(
 
 def head_crop(photo: Photo, landmarks: Floats) -> Crop:
     """Cut out the whole head, upright, at its own size but with at most 120 pixels between the eyes."""
-    zoom = min(frontal_eye_distance(landmarks), CROP_EYE_DISTANCE) / _ALIGNED_EYE_DISTANCE
+    frontal = frontal_eye_distance(landmarks)
+    shrink = min(1, CROP_EYE_DISTANCE / max(frontal, float(np.hypot(*(landmarks[1] - landmarks[0])))))
+    zoom = shrink * frontal / _ALIGNED_EYE_DISTANCE
     transform = similarity(landmarks, (ALIGNED_LANDMARKS - _HEAD[:2]) * zoom)
     width, height = np.ceil(_HEAD[2:] * zoom).astype(int).tolist()
     jpeg = encode_jpeg(warp(photo.pixels, transform, (width, height)))

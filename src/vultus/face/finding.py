@@ -1,11 +1,13 @@
 """Finding faces of any size and turn with a detector that sees only a range of both."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from vultus.arrays import Floats, Pixels
 from vultus.face.geometry import inverse, moved, placing, scale_of, warp
+from vultus.face.leaning import lean_of
 from vultus.face.pose import five_point_yaw
 from vultus.models.roles import Detection, Detector
 
@@ -18,7 +20,12 @@ _CLOSE_UP_FACE = 88
 # Within these degrees, a second look changes nothing.
 _SLIGHT_TILT = 10
 _SLIGHT_YAW = 35
-_OTHER_TURNS = (90, 270, 180, 45, 315)
+_SLIGHT_DISAGREEMENT = 4
+_DOUBTED_FROM = 15
+_LOOK_MARGIN = 0.025
+_QUARTER_TURNS = (90, 270, 180)
+# Tried only in the smallest scan, where they cost little.
+_EIGHTH_TURNS = (45, 315, 135, 225)
 # Photos are nearly always upright, so another turn must be clearly better.
 _TURN_MARGIN = 0.04
 
@@ -34,7 +41,9 @@ def find_faces(pixels: Pixels, detector: Detector, *, small_too: bool = False) -
         scale = min(side / longer, 2.0)
         found = _merged(found, scan(pixels, detector, scale=scale))
         if not _any_sure(found, detector) and side < _SCAN_SIDES[2]:
-            found = _best_turn(pixels, detector, scale, found)
+            found = _best_turn(
+                pixels, detector, scale, found, _QUARTER_TURNS + _EIGHTH_TURNS * (side == _SCAN_SIDES[0])
+            )
         clear = [face for face in found if face.size * scale >= _CLEAR_SIZE * detector.smallest_face]
         enough = side >= _SCAN_SIDES[2] if small_too else _any_sure(clear, detector)
         if scale >= 1 or (found and enough) or (clear and side >= _SCAN_SIDES[1] and not small_too):
@@ -59,19 +68,45 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection |
 
     Landmarks then do not depend on how large or tilted the face was in its photo.
     """
-    lean = tilt(face.landmarks)
+    reported = tilt(face.landmarks)
+    lean = lean_of(pixels, face.centre, face.size, reported)
+    disagreement = abs(math.remainder(lean - reported, 360))
+    frontal = abs(five_point_yaw(face.landmarks)) <= _SLIGHT_YAW
+    if not frontal and disagreement <= 2 * _DOUBTED_FROM:
+        # A turned face has no true upright, and the detector places its landmarks best as it saw them.
+        lean, disagreement = reported, 0
     seen_well = 0.7 <= face.size * face.zoom / _CLOSE_UP_FACE <= 1.6 and face.confidence >= detector.sure_from
-    if seen_well and abs(lean) <= _SLIGHT_TILT and abs(five_point_yaw(face.landmarks)) <= _SLIGHT_YAW:
+    if seen_well and frontal and abs(lean) <= _SLIGHT_TILT and disagreement <= _SLIGHT_DISAGREEMENT:
         return face
+    # Where they differ much, either may be wrong; the detector is surer of a face that is truly upright.
+    doubted = disagreement > _DOUBTED_FROM
+    best = _surest(_look_again(pixels, face, degrees, detector) for degrees in [lean] + [reported] * doubted)
+    if (frontal or doubted) and (not best or best.confidence < detector.sure_from + _LOOK_MARGIN):
+        to_beat = max(best.confidence + _LOOK_MARGIN if best else 0, detector.sure_from)
+        turned = _surest(_look_again(pixels, face, reported + turn, detector) for turn in range(30, 360, 30))
+        if turned and turned.confidence > to_beat:
+            best, doubted = turned, True
+    if best and doubted:
+        # The box is now good enough for an exact lean.
+        lean = lean_of(pixels, best.centre, best.size, tilt(best.landmarks))
+        if abs(math.remainder(lean - tilt(best.landmarks), 360)) <= 2 * _DOUBTED_FROM:
+            return _look_again(pixels, best, lean, detector) or best
+    return best
+
+
+def _surest(faces: Iterable[Detection | None]) -> Detection | None:
+    return max(filter(None, faces), key=lambda face: face.confidence, default=None)
+
+
+def _look_again(pixels: Pixels, face: Detection, lean: float, detector: Detector) -> Detection | None:
     middle = (_CLOSE_UP_SIDE / 2, _CLOSE_UP_SIDE / 2)
     view = placing(face.centre, middle, scale=_CLOSE_UP_FACE / face.size, degrees=-lean)
     again = _seen_through(view, (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE), pixels, detector)
-    same = [other for other in again if _same_face(face, other)]
-    return max(same, key=lambda other: other.confidence, default=None)
+    return _surest(other for other in again if _same_face(face, other))
 
 
 def tilt(landmarks: Floats) -> float:
-    """Return how far a face leans clockwise, in degrees."""
+    """Return how far a face leans clockwise by its landmarks, in degrees."""
     # A profile's eyes nearly coincide, so the line from eyes to mouth takes over as they close up.
     across = landmarks[1] - landmarks[0] + landmarks[4] - landmarks[3]
     down = landmarks[3] + landmarks[4] - landmarks[0] - landmarks[1]
@@ -89,9 +124,11 @@ def _seen_through(view: Floats, size: tuple[int, int], pixels: Pixels, detector:
     return faces
 
 
-def _best_turn(pixels: Pixels, detector: Detector, scale: float, upright: list[Detection]) -> list[Detection]:
+def _best_turn(
+    pixels: Pixels, detector: Detector, scale: float, upright: list[Detection], turns: Iterable[int]
+) -> list[Detection]:
     best, to_beat = upright, max(_confidence(upright) + _TURN_MARGIN, detector.sure_from - 2 * _TURN_MARGIN)
-    for degrees in _OTHER_TURNS:
+    for degrees in turns:
         turned = scan(pixels, detector, scale=scale, degrees=degrees)
         if _confidence(turned) > to_beat:
             best, to_beat = turned, _confidence(turned)
