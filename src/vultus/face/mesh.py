@@ -90,15 +90,15 @@ def fit_mesh(pixels: Pixels, landmarks: Floats, model: MeshModel) -> Mesh:
 
 
 def head_pose(mesh: Mesh, landmarks: Floats) -> HeadPose:
-    """Return the turn about the neck, then the nod, then the lean that bring a level head to this one."""
+    """Return a head's pose. Turning the photo changes only the roll."""
     across, down, back = mesh.rotation.T
-    turn, pitch, roll = np.degrees(
-        np.arctan2([-back[0], back[1], across[1]], [back[2], np.hypot(*back[::2]), down[1]])
-    )
+    turn = math.degrees(math.atan2(across[2], math.hypot(across[0], across[1])))
+    pitch = math.degrees(math.atan2(-down[2], back[2]))
+    roll = math.degrees(math.atan2(across[1], across[0]))
     rough = five_point_yaw(landmarks)
     wide = math.copysign(np.interp(abs(rough), _FIVE_POINT_YAW, _TRUE_YAW), rough)
     yaw = np.interp(abs(rough), _HANDOVER, (turn * _YAW_GAIN, wide))
-    return HeadPose(float(yaw), float(pitch), float(roll))
+    return HeadPose(float(yaw), pitch, roll)
 
 
 def _seen_through(view: Floats, pixels: Pixels, model: MeshModel) -> Mesh:

@@ -47,10 +47,14 @@ _FAULTS = (
 )
 
 
-def cues_of(face: Face) -> Floats:
-    """Return the values that CUES names, for a face that still has its aligned picture."""
+def aligned_of(face: Face) -> Pixels:
     if face.aligned is None:
         raise InputError("a face's quality needs its aligned picture, which was not kept")
+    return face.aligned
+
+
+def cues_of(face: Face) -> Floats:
+    """Return the values that CUES names, for a face that still has its aligned picture."""
     points = face.landmarks @ (1, 1j)
     points -= points.sum() / len(points)
     factor = np.vdot(points, _USUAL) / np.vdot(points, points)
@@ -64,7 +68,7 @@ def cues_of(face: Face) -> Floats:
             math.log(min(_USUAL_EYE_DISTANCE / abs(factor), _AMPLE_EYE_DISTANCE)),
             math.sqrt(np.vdot(misfit, misfit).real),
             misfit[2].imag,
-            *_picture_cues(cv2.cvtColor(face.aligned, cv2.COLOR_RGB2GRAY)),
+            *_picture_cues(cv2.cvtColor(aligned_of(face), cv2.COLOR_RGB2GRAY)),
         ],
         np.float32,
     )
@@ -99,7 +103,5 @@ def _picture_cues(grey: Pixels) -> list[float]:
 def worst_fault(cues: Floats) -> str | None:
     """Name the fault that a face's cues show most strongly, if they show any."""
     values = dict(zip(CUES, cues.tolist(), strict=True))
-    severity, fault = max(
-        ((values[cue] - slight) / (grave - slight), text) for cue, slight, grave, text in _FAULTS
-    )
+    severity, fault = max(((values[cue] - slight) / (grave - slight), text) for cue, slight, grave, text in _FAULTS)
     return fault if severity > 0 else None

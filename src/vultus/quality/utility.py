@@ -3,6 +3,7 @@
 import math
 import os
 import zipfile
+import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TypeAlias
@@ -14,48 +15,46 @@ from vultus.errors import InputError
 from vultus.face.record import Face
 from vultus.models.pack import Pack
 from vultus.output import atomic_path
-from vultus.quality.cues import CUES, cues_of, worst_fault
+from vultus.quality.cues import cues_of, worst_fault
 
 FILE_NAME = "utility.npz"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Predictor:
-    """One hidden layer on a face's cues and the direction of its embedding.
+    """A regressor on a face's `inputs_of`, which are centred on `mean` and multiplied by `projection` (F, k).
 
-    The inputs are the cues, then the unit embedding times `projection` (D, k), less `mean` and over `scale`.
-    With a `gamma` of 0 the layer is tanh(`units` · inputs + `offsets`). Otherwise `units` are the support
-    vectors of an RBF regressor, and so describe real people. The output is a logit of the utility.
+    Without `support` vectors (m, k), k is 1 and that product is the prediction. With them the predictor is an
+    RBF support-vector regressor, and describes real people. The prediction plus `bias` is a logit of the utility.
     """
 
     pack_fingerprint: str
-    projection: Floats = field(repr=False)
     mean: Floats = field(repr=False)
-    scale: Floats = field(repr=False)
-    units: Floats = field(repr=False)
-    offsets: Floats = field(repr=False)
+    projection: Floats = field(repr=False)
+    support: Floats = field(repr=False)
     weights: Floats = field(repr=False)
     bias: float
-    gamma: float
 
     def predict(self, face: Face) -> float:
         """Return the utility of a face that still has its aligned picture."""
-        return float(self.utilities(cues_of(face), face.embedding))
+        inputs = inputs_of(face)
+        if inputs.shape != self.mean.shape:
+            raise InputError("the quality predictor does not fit this pack's faces; see `vultus train quality`")
+        return float(self.utilities(inputs))
 
     def reason(self, face: Face) -> str:
         """Say in plain words what is most wrong with a face."""
         return worst_fault(cues_of(face)) or "the recogniser finds little in this face to match on"
 
-    def utilities(self, cues: Floats, embeddings: Floats) -> Floats:
-        """Return the utilities of (n, cues) and (n, D) arrays, or of one row of each."""
-        inputs = (inputs_of(cues, embeddings, self.projection) - self.mean) / self.scale
-        layer = inputs @ self.units.T + self.offsets
-        if self.gamma:
-            # The offsets are minus half the support vectors' squared lengths.
-            layer = np.exp(self.gamma * (2 * layer - (inputs * inputs).sum(axis=-1, keepdims=True)))
+    def utilities(self, inputs: Floats) -> Floats:
+        """Return the utilities of (n, F) inputs, or of one row."""
+        projected = (inputs - self.mean) @ self.projection
+        if len(self.support):
+            lengths = np.square(projected).sum(axis=-1, keepdims=True) + np.square(self.support).sum(axis=1)
+            logits = np.exp(2 * projected @ self.support.T - lengths) @ self.weights
         else:
-            layer = np.tanh(layer)
-        utilities: Floats = 50 + 50 * np.tanh((layer @ self.weights + self.bias).astype(float) / 2)
+            logits = projected[..., 0]
+        utilities: Floats = 50 + 50 * np.tanh((logits.astype(float) + self.bias) / 2)
         return utilities
 
     def save(self, target: str | os.PathLike[str]) -> None:
@@ -66,9 +65,12 @@ class Predictor:
 PredictorChoice: TypeAlias = Predictor | str | os.PathLike[str] | None
 
 
-def inputs_of(cues: Floats, embeddings: Floats, projection: Floats) -> Floats:
+def inputs_of(face: Face) -> Floats:
+    """Return a face's cues, the direction of its embedding, and its traits if the recogniser gives any."""
+    cues = cues_of(face)
     # The first cue is the logarithm of the embedding's length.
-    return np.concatenate([cues, embeddings @ projection * np.exp(-cues[..., :1])], axis=-1)
+    parts = [cues, face.embedding * math.exp(-cues[0])]
+    return np.concatenate(parts if face.traits is None else [*parts, face.traits], dtype=np.float32)
 
 
 def load_utility(pack: Pack, choice: PredictorChoice = None) -> Predictor | None:
@@ -89,11 +91,10 @@ def _read(path: Path) -> Predictor:
         with path.open("rb") as file, np.load(file) as arrays:
             parts = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         predictor = Predictor(**parts)
-        probe = predictor.utilities(np.zeros(len(CUES)), np.ones(len(predictor.projection)))
-        if not math.isfinite(probe):
+        if not math.isfinite(predictor.utilities(predictor.mean)):
             raise ValueError("its values are not finite")
     except OSError as error:
         raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not a predictor made by `vultus train quality`") from error
     return predictor

@@ -34,9 +34,7 @@ def degraded_face(pixels: Pixels, found: Detection, pack: Pack, random: np.rando
     view = view * len(copy) / side
     extent = found.box[2:] * scale_of(view)
     # Without confidence in where the face is, the detector looks at it afresh.
-    expected = Detection(
-        np.r_[(len(copy) - extent) / 2, extent], moved(found.landmarks, view), confidence=0.0
-    )
+    expected = Detection(np.r_[(len(copy) - extent) / 2, extent], moved(found.landmarks, view), confidence=0.0)
     seen = close_up(copy, expected, pack.detector)
     return seen and describe(Photo(copy), seen, pack.recogniser)
 
@@ -61,9 +59,7 @@ def _shrunk(copy: Pixels, strength: float, random: np.random.Generator) -> Pixel
     side = min(len(copy), round(_SIDE * 28 * 0.18**strength))
     small = cv2.resize(copy, (side, side), interpolation=cv2.INTER_AREA)
     # Small faces are often enlarged before they arrive.
-    return (
-        cv2.resize(small, copy.shape[:2], interpolation=cv2.INTER_CUBIC) if random.random() < 0.3 else small
-    )
+    return cv2.resize(small, copy.shape[:2], interpolation=cv2.INTER_CUBIC) if random.random() < 0.3 else small
 
 
 def _badly_exposed(copy: Pixels, strength: float, random: np.random.Generator) -> Pixels:
