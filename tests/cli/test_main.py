@@ -39,7 +39,7 @@ def test_names_cannot_drive_the_terminal(cli, orl, tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    program = "import sys; from vultus.cli.main import run; run(['--help']); print({'numpy', 'PIL', 'polars'} & set(sys.modules))"
+    program = "import sys, vultus.cli.main as m; m.run(['--help']); print({'numpy', 'PIL', 'polars'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.endswith("set()\n")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 
-def _group(summary: str) -> typer.Typer:
+def command_group(summary: str) -> typer.Typer:
     # Plain help: laying it out with Rich would double the time that --help takes.
     return typer.Typer(
         help=summary,
@@ -18,9 +18,9 @@ def _group(summary: str) -> typer.Typer:
     )
 
 
-app = _group("Identify and verify faces, and say how far each answer can be trusted.")
-gallery_app = _group("Inspect and maintain a gallery.")
-train_app = _group("Train a quality predictor, a pair classifier or attribute estimators.")
+app = command_group("Identify and verify faces, and say how far each answer can be trusted.")
+gallery_app = command_group("Inspect and maintain a gallery.")
+train_app = command_group("Train a quality predictor, a pair classifier or attribute estimators.")
 app.add_typer(gallery_app, name="gallery")
 app.add_typer(train_app, name="train")
 
@@ -55,5 +55,6 @@ CaseOption = Annotated[str | None, typer.Option(help="A case reference for the a
 SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 ReportOption = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 FmrOption = Annotated[float, typer.Option(help="The share of pairs of different people that may match.")]
 FpirOption = Annotated[float, typer.Option(help="The share of searches for a stranger that may find a match.")]

@@ -1,6 +1,8 @@
 """The entry point: every way of ending becomes the documented exit code."""
 
+import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -39,4 +41,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Collecting cycles among the libraries' many objects would take a tenth of a short command.
+    gc.set_threshold(100_000)
+    # Photos are read side by side already; OpenCV's own threads would only wait for each other.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     sys.exit(run(sys.argv[1:]))

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import typer
+
+from vultus.errors import InputError
 from vultus.output import to_json
 from vultus.progress import Progress, silent
 
@@ -22,6 +25,16 @@ def say(message: str) -> None:
 def show(line: str = "") -> None:
     """Print a line of the result."""
     print(printable(line))
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Go on only if the user agrees to something that cannot be undone."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise InputError("this cannot be undone, and there is no terminal to ask on; add --yes")
+    if not typer.confirm(printable(f"{question} This cannot be undone."), err=True):
+        raise InputError("nothing was changed")
 
 
 def show_json(result: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from vultus.arrays import Flags, Floats, Integers
 from vultus.face.record import Face
 from vultus.matching.calibration import Calibration
+from vultus.matching.projection import unit
 from vultus.matching.templates import Templates
 
 UNKNOWN_QUALITY = 50.0
@@ -75,17 +76,13 @@ def pool(
         _pool_alike(faces, calibration, starts, share + 1e-9 * weights, sketch=sketch)
         for share, sketch in zip(shares, (False, True), strict=True)
     )
-    vectors = _unit(totals[0, :, None] * photos.vectors + totals[1, :, None] * sketches.vectors)
+    vectors = unit(totals[0, :, None] * photos.vectors + totals[1, :, None] * sketches.vectors)
     return Templates(vectors, (totals[0] * photos.terms + totals[1] * sketches.terms).astype(np.float32))
 
 
 def _pool_alike(
     faces: Sightings, calibration: Calibration, starts: Integers, weights: Floats, *, sketch: bool
 ) -> Templates:
-    sums = np.add.reduceat(_unit(faces.embeddings) * weights[:, None], starts)
-    return calibration.templates(_unit(sums), sketch=sketch)
-
-
-def _unit(vectors: Floats) -> Floats:
-    unit: Floats = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
-    return unit
+    sums = np.add.reduceat(unit(faces.embeddings) * weights[:, None], starts)
+    photos = np.add.reduceat(weights, starts) ** 2 / np.add.reduceat(weights**2, starts)
+    return calibration.templates(sums, sketch=sketch, pooled=photos)

@@ -20,7 +20,7 @@ from vultus.matching.strength import DEFAULT_FPIR, UNCALIBRATED, checked_rate
 from vultus.media.source import media_sha256
 from vultus.progress import Progress, silent
 from vultus.tables.entry import Entry
-from vultus.workflows.acquire import Acquired, Choice, Reader, acquire_stream
+from vultus.workflows.acquire import Acquired, Choice, acquire_stream
 from vultus.workflows.enroll_checks import Contradiction, Duplicate, contradictions, duplicates_of
 from vultus.workflows.session import Bound, Session
 from vultus.workflows.sources import Source, path_as_text, read_source
@@ -108,7 +108,7 @@ def enroll(
     gallery = session.bound(create=True)
     if check_duplicates and not gallery.calibration.calibrated:
         raise InputError(f"--check-duplicates: {UNCALIBRATED}")
-    reader = Reader(gallery.pack, choice, min_quality, crop=True)
+    reader = gallery.reader(choice, min_quality, crop=True)
     jobs, ahead = itertools.tee(_jobs(entries, gallery.store, again=again))
     wanted = (replace(job.entry, media=job.settled) if job.settled else job.entry for job in ahead)
     outcomes = acquire_stream(wanted, len(entries), reader, scheduler=scheduler, progress=progress)

@@ -10,15 +10,18 @@ from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
 from vultus.gallery.records import Event
 from vultus.matching.collections import Collection, Enrolled, Rule, score_pieces, score_subjects
+from vultus.matching.filters import Exclusion
 from vultus.matching.strength import DEFAULT_FPIR, UNCALIBRATED, checked_rate, fmr_for, fpir_of
 from vultus.matching.templates import Templates
 from vultus.workflows.probes import Probe
+from vultus.workflows.rerank import Reranker
 from vultus.workflows.search_results import Candidate, Evidence, SearchResult
 from vultus.workflows.session import Bound
 from vultus.workflows.shortlist import Fetched, fetch, shortlist
 
 MAX_TOP = 10_000
 _PROBES_AT_ONCE = 256
+_NEAR_FPIR = 0.9
 # Rules that normalise or rank need to see many subjects.
 _FUSION_DEPTH = 500
 # Leaving each piece out in turn is done for probes of up to so many.
@@ -32,6 +35,8 @@ class Query:
     top: int = 10
     fpir: float = DEFAULT_FPIR
     rule: Rule = Rule()  # noqa: RUF009
+    exclusion: Exclusion | None = None
+    reranker: Reranker | None = None
     actor: str | None = None
     case: str | None = None
 
@@ -47,12 +52,21 @@ def search_probes(gallery: Bound, probes: Iterable[Probe], query: Query) -> Iter
     at_once = max(1, min(_PROBES_AT_ONCE, 50_000 // _depth(query)))
     while batch := list(itertools.islice(remaining, at_once)):
         results = _search_batch(gallery, batch, query)
+        if query.reranker:
+            results = [query.reranker.reranked(gallery.store, result) for result in results]
         gallery.store.record([_event(result, query) for result in results], query.actor, query.case)
         yield from results
 
 
 def _depth(query: Query) -> int:
     return query.top if query.rule.keeps_scale else max(query.top, _FUSION_DEPTH)
+
+
+def _threshold(gallery: Bound, query: Query) -> float | None:
+    """A filter does not lower the threshold, so that it can never turn a non-match into a match."""
+    if not (gallery.calibration.calibrated and query.rule.keeps_scale):
+        return None
+    return gallery.calibration.threshold(fmr_for(query.fpir, gallery.state.subjects))
 
 
 def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list[SearchResult]:
@@ -64,6 +78,7 @@ def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list
             subjects=gallery.state.subjects,
             matcher=f"{gallery.pack.name}/{gallery.calibration.name}",
             face=probe.face,
+            excluded=query.exclusion.count if query.exclusion else 0,
             pieces=probe.pieces,
         )
         for probe in probes
@@ -85,7 +100,10 @@ def _shortlists(gallery: Bound, collections: Sequence[Collection], query: Query)
     pooled = query.rule.fusion == "pooled"
     each = [one.pooled(gallery.calibration) if pooled else one.pieces(gallery.calibration) for one in collections]
     queries = Templates(np.vstack([one.vectors for one in each]), np.concatenate([one.terms for one in each]))
-    lists = iter(shortlist(gallery, queries, _depth(query)))
+    excluded = query.exclusion.ruled_out if query.exclusion else None
+    # An excluded subject is still looked at if one face comes near a match, which their pooled faces might reach.
+    near = _threshold(gallery, replace(query, fpir=max(query.fpir, _NEAR_FPIR)))
+    lists = iter(shortlist(gallery, queries, _depth(query), excluded=excluded, unless_from=near))
     return [np.unique(np.concatenate(list(itertools.islice(lists, len(one))))) for one in each]
 
 
@@ -98,17 +116,23 @@ class _Judge:
         self._fetched = fetched
         self._subjects = max(gallery.state.subjects, 1)
         self._names = gallery.store.names(np.unique(fetched.subject_ids).tolist())
-        decides = self._calibration.calibrated and query.rule.keeps_scale
-        self._threshold = self._calibration.threshold(fmr_for(query.fpir, self._subjects)) if decides else None
+        self._threshold = _threshold(gallery, query)
 
     def result(self, blank: SearchResult, probe: Probe, collection: Collection, listed: Integers) -> SearchResult:
         named = np.array([subject_id for subject_id in listed.tolist() if subject_id in self._names], np.int64)
         candidates = self._candidates(probe, collection, named) if len(named) else []
+        hidden = []
+        if exclusion := self._query.exclusion:
+            out = exclusion.excludes([candidate.subject_id for candidate in candidates])
+            hidden = [candidate for candidate in itertools.compress(candidates, out) if candidate.match]
+            candidates = [replace(one, rank=rank) for rank, one in enumerate(itertools.compress(candidates, ~out), 1)]
         matches = [candidate.subject for candidate in candidates if candidate.match]
         notes = [blank.message]
         if self._threshold is None:
             unscaled = "this rule ranks the subjects but has no known error rate, so there is no decision"
             notes.append(unscaled if self._calibration.calibrated else UNCALIBRATED)
+        if hidden:
+            notes.append(f"the filter left out {', '.join(one.subject for one in hidden)}, who would have matched")
         if len(matches) > 1:
             notes.append(f"{len(matches)} subjects match: look-alikes, or one person under several names")
         return replace(
@@ -117,6 +141,7 @@ class _Judge:
             candidates=tuple(candidates[: self._query.top]),
             message="; ".join(filter(None, notes)),
             threshold=self._threshold,
+            excluded_matches=tuple(hidden),
         )
 
     def _candidates(self, probe: Probe, collection: Collection, listed: Integers) -> list[Candidate]:

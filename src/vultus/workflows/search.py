@@ -8,8 +8,8 @@ import numpy as np
 
 from vultus.arrays import Floats
 from vultus.errors import InputError
-from vultus.face.choosing import parse_face_choice
 from vultus.matching.collections import Collection, Fusion, Rule, Views, Within
+from vultus.matching.conditions import parse_conditions
 from vultus.matching.pooling import Sightings
 from vultus.matching.strength import DEFAULT_FPIR
 from vultus.progress import Progress, silent
@@ -18,6 +18,7 @@ from vultus.workflows.acquire import Reader, acquire
 from vultus.workflows.parallel import map_in_order
 from vultus.workflows.probes import Probe, group_entries, make_probe, one_group
 from vultus.workflows.ranking import Query, search_probes
+from vultus.workflows.rerank import RerankChoice, Reranker
 from vultus.workflows.search_results import SearchResult
 from vultus.workflows.session import Bound
 from vultus.workflows.sources import Source
@@ -32,6 +33,9 @@ class SearchOptions(TypedDict, total=False):
     face: str | int | None
     min_quality: float | None
     same_person: bool
+    where: str | Sequence[str] | None
+    rerank: RerankChoice
+    rerank_by: str
     fusion: Fusion
     within: Within
     views: Views
@@ -41,8 +45,9 @@ class SearchOptions(TypedDict, total=False):
 
 
 def search_one(gallery: Bound, media: Source, **options: Unpack[SearchOptions]) -> SearchResult:
-    probes = _probes(gallery, [one_group(media, options.get("sketch", ()))], options)
-    return next(search_probes(gallery, probes, _query(options)))
+    query = _query(gallery, options)
+    probes = _probes(gallery, [one_group(media, options.get("sketch", ()))], _reader(gallery, query, options), options)
+    return next(search_probes(gallery, probes, query))
 
 
 def search_each(
@@ -51,8 +56,9 @@ def search_each(
     groups = group_entries(media, options.get("sketch", ()), each=each or all_faces)
     if all_faces and options.get("face") is not None:
         raise InputError("give --face or --all-faces, not both")
-    probes = (_everyone if all_faces else _probes)(gallery, groups, options)
-    return search_probes(gallery, probes, _query(options))
+    query = _query(gallery, options)
+    probes = (_everyone if all_faces else _probes)(gallery, groups, _reader(gallery, query, options), options)
+    return search_probes(gallery, probes, query)
 
 
 def search_embeddings(gallery: Bound, embeddings: Floats, **options: Unpack[SearchOptions]) -> list[SearchResult]:
@@ -67,13 +73,13 @@ def search_embeddings(gallery: Bound, embeddings: Floats, **options: Unpack[Sear
         )
         for row in rows[:, None]
     )
-    return list(search_probes(gallery, probes, _query(options)))
+    return list(search_probes(gallery, probes, _query(gallery, options)))
 
 
-def _query(options: SearchOptions) -> Query:
+def _query(gallery: Bound, options: SearchOptions) -> Query:
     if unknown := options.keys() - SearchOptions.__optional_keys__:
         raise InputError(f"search has no option {min(unknown)!r}")
-    usual = Rule()
+    usual, where = Rule(), parse_conditions(options.get("where"))
     return Query(
         top=options.get("top", 10),
         fpir=options.get("fpir", DEFAULT_FPIR),
@@ -82,25 +88,32 @@ def _query(options: SearchOptions) -> Query:
             options.get("within", usual.within),
             options.get("views", usual.views),
         ),
+        exclusion=gallery.exclusions.of(gallery.store, gallery.state, where) if where else None,
+        reranker=Reranker.create(gallery, options.get("rerank"), options.get("rerank_by", "soft")),
         actor=options.get("actor"),
         case=options.get("case"),
     )
 
 
-def _reader(gallery: Bound, options: SearchOptions) -> Reader:
-    return Reader(gallery.pack, parse_face_choice(options.get("face")), options.get("min_quality"))
+def _reader(gallery: Bound, query: Query, options: SearchOptions) -> Reader:
+    crop = bool(query.reranker and query.reranker.needs_crops)
+    return gallery.reader(options.get("face"), options.get("min_quality"), crop=crop)
 
 
-def _probes(gallery: Bound, groups: Sequence[Sequence[Entry]], options: SearchOptions) -> Iterator[Probe]:
+def _probes(
+    gallery: Bound, groups: Sequence[Sequence[Entry]], reader: Reader, options: SearchOptions
+) -> Iterator[Probe]:
     entries = list(itertools.chain(*groups))
-    read = acquire(entries, _reader(gallery, options), progress=options.get("progress", silent))
+    read = acquire(entries, reader, progress=options.get("progress", silent))
     for group in groups:
         pieces = list(itertools.islice(read, len(group)))
         yield make_probe(pieces, gallery.calibration, same_person=options.get("same_person", False))
 
 
-def _everyone(gallery: Bound, groups: Sequence[Sequence[Entry]], options: SearchOptions) -> Iterator[Probe]:
-    read = map_in_order(_reader(gallery, options).read_everyone, itertools.chain(*groups))
+def _everyone(
+    gallery: Bound, groups: Sequence[Sequence[Entry]], reader: Reader, options: SearchOptions
+) -> Iterator[Probe]:
+    read = map_in_order(reader.read_everyone, itertools.chain(*groups))
     for done, people in enumerate(read, start=1):
         options.get("progress", silent)("Reading faces", done, len(groups))
         for number, person in enumerate(people, start=1):

@@ -35,6 +35,16 @@ class Candidate:
     subject_id: int
     face_id: int
     evidence: tuple[Evidence, ...] = ()
+    rank_by_score: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RerankLabel:
+    """A label that reordered the candidates: stated by the user, or `estimated` from the probe."""
+
+    label: str
+    confidence: float
+    estimated: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +66,5 @@ class SearchResult:
     face: int | None = None
     excluded: int = 0
     excluded_matches: tuple[Candidate, ...] = ()
+    reranked_by: tuple[RerankLabel, ...] = ()
     pieces: tuple[Piece, ...] = ()

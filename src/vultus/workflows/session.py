@@ -1,14 +1,18 @@
 """A gallery together with the pack and calibration that go with it."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vultus.errors import GalleryError, InputError
+from vultus.face.choosing import parse_face_choice
 from vultus.gallery import queries
 from vultus.gallery.records import State
 from vultus.gallery.store import Location, Store
 from vultus.matching.calibration import Calibration, CalibrationChoice, load_calibration
 from vultus.models.pack import Pack, PackChoice, load_pack
+from vultus.quality.utility import Predictor, load_utility
+from vultus.workflows.acquire import Reader
+from vultus.workflows.narrowing import Exclusions
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,11 @@ class Bound:
     state: State
     pack: Pack
     calibration: Calibration
+    predictor: Predictor | None
+    exclusions: Exclusions
+
+    def reader(self, face: str | int | None = None, min_quality: float | None = None, *, crop: bool = False) -> Reader:
+        return Reader(self.pack, parse_face_choice(face), min_quality, crop=crop, predictor=self.predictor)
 
 
 class Session:
@@ -53,12 +62,12 @@ class Session:
         with self._lock:
             last = self._bound
             if last and (last.state.pack, last.state.calibration_id) == (state.pack, state.calibration_id):
-                return Bound(store, state, last.pack, last.calibration)
+                return replace(last, state=state)
             pack = self._pack_of(store, state)
             chosen = self._asked_calibration
             if chosen is None and (own := store.calibration()):
                 chosen = Calibration.from_bytes(own)
-            self._bound = Bound(store, state, pack, load_calibration(pack, chosen))
+            self._bound = Bound(store, state, pack, load_calibration(pack, chosen), load_utility(pack), Exclusions())
             return self._bound
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vultus.arrays import Integers
+from vultus.arrays import Flags, Integers
 from vultus.matching.collections import Enrolled
 from vultus.matching.pooling import Sightings
 from vultus.matching.templates import Templates
@@ -16,16 +16,21 @@ from vultus.workflows.session import Bound
 _SPARE_SUBJECTS = 10
 
 
-def shortlist(gallery: Bound, queries: Templates, count: int, *, allowed: Integers | None = None) -> list[Integers]:
-    """Return, for each query, the ids of at least `count` subjects with the best faces, where there are so many."""
+def shortlist(
+    gallery: Bound, queries: Templates, count: int, *, excluded: Flags | None = None, unless_from: float | None = None
+) -> list[Integers]:
+    """Return, for each query, the ids of at least `count` subjects with the best faces, where there are so many.
+
+    Subjects flagged in `excluded` are listed only for a face that scores `unless_from` or more.
+    """
     faces, subjects = gallery.state.faces, gallery.state.subjects
-    spare = _SPARE_SUBJECTS if faces > subjects else 0
-    wanted = min(count + spare, subjects if allowed is None else len(allowed))
+    wanted = min(count + (_SPARE_SUBJECTS if faces > subjects or excluded is not None else 0), subjects)
+    index = gallery.store.index(gallery.calibration)
     lists: list[Integers] = [np.zeros(0, np.int64)] * len(queries)
     waiting = np.arange(len(queries) if wanted else 0)
     depth = math.ceil(wanted * min(faces / max(subjects, 1), 4))
     while len(waiting):
-        hits = gallery.store.index(gallery.calibration).search(queries[waiting], depth, subjects=allowed)
+        hits = index.search(queries[waiting], depth, excluded=excluded, unless_from=unless_from)
         for query, owners in zip(waiting, hits.subject_ids.tolist(), strict=True):
             lists[query] = np.array([owner for owner in dict.fromkeys(owners) if owner][:wanted], np.int64)
         # A few subjects with many faces can fill a list, which must then go deeper.

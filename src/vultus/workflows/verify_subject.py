@@ -6,11 +6,10 @@ from typing import TypedDict
 import numpy as np
 
 from vultus.errors import InputError
-from vultus.face.choosing import parse_face_choice
 from vultus.gallery.records import Event
 from vultus.matching.collections import Rule, score_subjects
 from vultus.matching.strength import DEFAULT_FMR, checked_rate
-from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.acquire import acquire
 from vultus.workflows.probes import make_probe, one_group
 from vultus.workflows.session import Bound
 from vultus.workflows.shortlist import fetch
@@ -39,7 +38,7 @@ def verify_subject(
 ) -> Verification:
     checked_rate(fmr, "fmr")
     subject_ids = np.array([gallery.store.subject(subject).id])
-    reader = Reader(gallery.pack, parse_face_choice(face), min_quality)
+    reader = gallery.reader(face, min_quality)
     probe = make_probe(list(acquire(one_group(media), reader)), gallery.calibration)
     result = Verification(probe.status)
     if probe.collection:

@@ -38,9 +38,7 @@ def demo(
     wrong = sum(trial.result.match not in (None, trial.truth) for trial in known)
     first = sum(trial.truth in [one.subject for one in trial.result.candidates[:1]] for trial in known)
     matched = sum(trial.result.match is not None for trial in strangers)
-    show(
-        f"Enrolled people, {len(known)} new photos: {first} ranked first, {found} matched, {wrong} matched to someone else."
-    )
+    show(f"Enrolled people, {len(known)} new photos: {first} ranked first, {found} matched, {wrong} mismatched.")
     show(f"Strangers, {len(strangers)} photos: {matched} matched to someone.")
     show(f"Report: {result.report}")
     show(f"Photos: {result.photos} (the ORL faces, AT&T Laboratories Cambridge)")

@@ -28,6 +28,17 @@ def search(
     ] = False,
     top: Annotated[int, typer.Option(help="Candidates to list.")] = 10,
     fpir: shared.FpirOption = 0.01,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CONDITION", help="Leave out subjects recorded otherwise: sex=male, age=20-30; repeatable."
+        ),
+    ] = None,
+    rerank: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL[:CONFIDENCE]|FILE", help="Reorder by a stated label, or by trained estimators."),
+    ] = None,
+    rerank_by: Annotated[Literal["soft", "labels", "features"], typer.Option(help="How --rerank reorders.")] = "soft",
     fusion: Annotated[
         Literal["pooled", "max", "sum", "weighted", "highest-rank", "borda"],
         typer.Option(help="How the files are joined. Only pooled and max give decisions."),
@@ -61,6 +72,9 @@ def search(
             same_person=same_person,
             top=top,
             fpir=fpir,
+            where=where,
+            rerank=rerank,
+            rerank_by=rerank_by,
             fusion=fusion,
             within=within,
             views=views,
@@ -89,7 +103,10 @@ def search(
 def _show(result: "SearchResult") -> None:
     probe = ", ".join(result.probe) + (f", face {result.face}" if result.face else "")
     verdict = "no decision" if result.threshold is None else f"match: {result.match}" if result.match else "unknown"
-    show(f"{probe} -> {verdict} ({result.subjects:,} subjects)")
+    excluded = f", {result.excluded:,} of them left out by --where" if result.excluded else ""
+    show(f"{probe} -> {verdict} ({result.subjects:,} subjects{excluded})")
+    for label in result.reranked_by:
+        show(f"Reordered by {label.label} ({'estimated' if label.estimated else 'stated'}, {label.confidence:.0%})")
     if result.message:
         show(f"Note: {result.message}")
     if not result.candidates:

@@ -63,9 +63,8 @@ def _show(result: "Verification", fmr: float) -> None:
         return
     verdict = "Match" if result.match else "No match"
     show(f"{verdict}: score {result.score:.3f}, threshold {result.threshold:.3f} for a false-match rate of {fmr:g}")
-    show(
-        f"Pairs of different people that score this high: {one_in(result.fmr)}{' (extrapolated)' * bool(result.extrapolated)}"
-    )
+    mark = " (extrapolated)" if result.extrapolated else ""
+    show(f"Pairs of different people that score this high: {one_in(result.fmr)}{mark}")
     if result.log10_lr is not None:
         odds = float(f"{10 ** abs(result.log10_lr):.2g}")
         side = "the same person" if result.log10_lr >= 0 else "different people"
