@@ -1,7 +1,7 @@
 """A gallery together with the pack and calibration that go with it."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from vultus.errors import GalleryError, InputError
 from vultus.face.choosing import parse_face_choice
@@ -23,8 +23,8 @@ class Bound:
     state: State
     pack: Pack
     calibration: Calibration
-    predictor: Predictor | None
-    exclusions: Exclusions
+    predictor: Predictor | None = None
+    exclusions: Exclusions = field(default_factory=Exclusions)
 
     def reader(self, face: str | int | None = None, min_quality: float | None = None, *, crop: bool = False) -> Reader:
         return Reader(self.pack, parse_face_choice(face), min_quality, crop=crop, predictor=self.predictor)
@@ -34,8 +34,8 @@ class Session:
     """Opens the gallery on first use, and follows another process's change of its pack or calibration."""
 
     def __init__(self, location: Location, pack: PackChoice = None, calibration: CalibrationChoice = None) -> None:
-        self._location = location
-        self._asked_pack = None if pack is None else load_pack(pack)
+        self.location = location
+        self.asked_pack = None if pack is None else load_pack(pack)
         self._asked_calibration = calibration
         self._store: Store | None = None
         self._bound: Bound | None = None
@@ -44,16 +44,16 @@ class Session:
     def store(self, *, create: bool = False) -> Store:
         with self._lock:
             if self._store is None:
-                pack = self._asked_pack
-                if create and not Store.exists(self._location):
-                    pack = self._asked_pack = pack or load_pack()
+                pack = self.asked_pack
+                if create and not Store.exists(self.location):
+                    pack = self.asked_pack = pack or load_pack()
                     # A missing model or a wrong calibration must not leave an empty gallery behind.
                     pack.detector.load()
                     pack.recogniser.load()
                     load_calibration(pack, self._asked_calibration)
-                    self._store = Store.open_or_create(self._location, pack.identity)
+                    self._store = Store.open_or_create(self.location, pack.identity)
                 else:
-                    self._store = Store.open(self._location, pack=pack.identity if pack else None)
+                    self._store = Store.open(self.location, pack=pack.identity if pack else None)
             return self._store
 
     def bound(self, *, create: bool = False) -> Bound:
@@ -67,7 +67,7 @@ class Session:
             chosen = self._asked_calibration
             if chosen is None and (own := store.calibration()):
                 chosen = Calibration.from_bytes(own)
-            self._bound = Bound(store, state, pack, load_calibration(pack, chosen), load_utility(pack), Exclusions())
+            self._bound = Bound(store, state, pack, load_calibration(pack, chosen), load_utility(pack))
             return self._bound
 
     def close(self) -> None:
@@ -77,8 +77,8 @@ class Session:
             self._store = self._bound = None
 
     def _pack_of(self, store: Store, state: State) -> Pack:
-        if self._asked_pack and self._asked_pack.fingerprint == state.pack.fingerprint:
-            return self._asked_pack
+        if self.asked_pack and self.asked_pack.fingerprint == state.pack.fingerprint:
+            return self.asked_pack
         try:
             pack = load_pack(state.pack.location)
         except InputError as error:
