@@ -78,7 +78,7 @@ def _searches(photos: int, seed: int) -> Iterator[pl.DataFrame]:
     random, subject = np.random.default_rng(seed), np.arange(photos) // 3
 
     def repeated(texts: list[str]) -> pl.Series:
-        return pl.Series(texts, dtype=pl.Enum(dict.fromkeys(texts)))
+        return pl.Series(texts, dtype=pl.Enum(sorted(set(texts))))
 
     labels = {
         "": repeated([f"person{owner:05}/photo{photo:06}.jpg" for photo, owner in enumerate(subject)]),

@@ -60,6 +60,12 @@ def test_weights_follow_the_worse_photo_of_each_pair():
     assert fused([FIRST, SECOND], rule="weighted", weights=[1, 0]) == pytest.approx(first)
 
 
+def test_names_as_another_system_spells_them_and_pairs_listed_twice():
+    first = pl.concat([FIRST, FIRST[:1].with_columns(score=50.0)]).with_columns(probe="a/" + pl.col("probe"))
+    second = first.with_columns(probe=" " + pl.col("probe").str.replace("/", "\\")).sort("probe", maintain_order=True)
+    assert fused([first, second], normalise="none") == pytest.approx(2 * first["score"].to_numpy())
+
+
 def test_a_pair_that_one_matcher_lacks_rests_on_the_other():
     fusion = vultus.fuse([FIRST[:-1], SECOND[2:]], rule="max", normalise="none")
     scores = fusion.scores.collect()["score"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ import polars as pl
 from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
 from vultus.evaluation.levels import sides
-from vultus.tables.cells import ROW, Table
+from vultus.tables.cells import ROW, Table, as_text
 from vultus.tables.reader import TableFile
 from vultus.tables.scores import SUBJECTS, matcher_batches, mated
 
@@ -18,7 +18,8 @@ MOST_ROWS = 60_000_000
 _NAMES = ("reference", "probe", *SUBJECTS)
 # What only one matcher's scores mean, and so does not carry over to a fusion.
 _OF_ONE_MATCHER = ("score", "match", "matcher", "fmr", "fpir", "log10_lr", "extrapolated")
-_QUALITY, _REPEAT, _PAIR = "QUALITY", "REPEAT", "PAIR"
+_QUALITY = "QUALITY"
+_HALF = 1 << 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Aligned:
 
     pairs: pl.DataFrame
     scores: Floats
-    qualities: Floats
+    qualities: Floats | None
     searches: Integers
 
 
@@ -50,7 +51,7 @@ def read_matchers(table: TableFile, *, distances: bool, with_quality: bool) -> l
         measures = [batch.numbers(column) for column in sides(table, "quality") if with_quality]
         frames[matcher].append(
             pl.DataFrame([batch.frame[ROW], *described]).with_columns(
-                pl.min_horizontal(*measures, pl.lit(None, pl.Float64)).alias(_QUALITY),
+                (pl.min_horizontal(measures) if measures else pl.lit(None)).alias(_QUALITY),
                 score=batch.numbers("score") * (-1 if distances else 1),
                 mated=mated(batch),
             )
@@ -61,64 +62,95 @@ def read_matchers(table: TableFile, *, distances: bool, with_quality: bool) -> l
 
 
 def _compact(batch: Table, column: str) -> pl.Series:
-    if column not in _NAMES and batch.frame[column].dtype not in (pl.String, pl.Enum, pl.Categorical):
-        return batch.frame[column]
-    text = batch.text(column)
-    return (text.str.replace_all("\\", "/", literal=True) if column in _NAMES[:2] else text).cast(pl.Categorical)
+    """Return text as categories, cleaning each distinct spelling once."""
+    cells = batch.frame[column]
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return batch.text(column).cast(pl.Categorical) if column in _NAMES else cells
+    cells = cells.cast(pl.Categorical)
+    spellings = cells.drop_nulls().unique()
+    text = as_text(spellings, escaped=batch.separator is not None)
+    text = text.str.replace_all("\\", "/", literal=True) if column in _NAMES[:2] else text
+    if text.equals(spellings.cast(pl.String)):
+        return cells
+    return cells.replace_strict(spellings, text.cast(pl.Categorical), default=None)
 
 
 def align(matchers: Sequence[MatcherRows]) -> Aligned:
     """Match rows by the names and subjects that all the tables have, in whichever order the rows come."""
     tables = [rows.table for rows in matchers]
-    keys = [name for name in _NAMES if all(name in table.columns and table.frame[name].count() for table in tables)]
-    if {key.removesuffix("_subject") for key in keys} != {"reference", "probe"}:
+    keys, *others = _pair_keys(tables)
+    pairs = tables[0].frame.drop(ROW, "score", _QUALITY)
+    places: list[Integers | slice] = [slice(len(keys))]
+    for table, own in zip(tables[1:], others, strict=True):
+        place = _places(own, keys)
+        new = place < 0
+        if 2 * np.count_nonzero(~new) < min(len(own), len(keys)):
+            raise table.error(int(new.argmax()), "probe", f"this pair, like most, is not in {tables[0].name}")
+        if new.any():
+            place[new] = len(keys) + np.arange(new.sum())
+            shared = [name for name, dtype in pairs.schema.items() if table.frame.schema.get(name) == dtype]
+            pairs = pl.concat([pairs, table.frame.select(shared).filter(new)], how="diagonal")
+            keys = np.r_[keys, own[new]]
+        table.refuse(pairs["mated"].gather(place) != table.frame["mated"], "mated", "is not what an earlier table says")
+        places.append(place)
+
+    def spread(column: str) -> Floats:
+        values = np.full((len(tables), len(keys)), np.nan)
+        for row, table, where in zip(values, tables, places, strict=True):
+            row[where] = table.frame[column].cast(pl.Float64).to_numpy()
+        return values
+
+    qualities = spread(_QUALITY) if any(table.frame[_QUALITY].count() for table in tables) else None
+    return Aligned(pairs, spread("score"), qualities, searches=keys.astype(np.uint32))
+
+
+def _pair_keys(tables: Sequence[Table]) -> list[Integers]:
+    """Number the photos of all the tables alike, and return a reference's and a probe's number in 64 bits."""
+    shared = [name for name in _NAMES if all(name in each.columns and each.frame[name].count() for each in tables)]
+    if {name.removesuffix("_subject") for name in shared} != {"reference", "probe"}:
         lacking = min(tables, key=lambda table: len(set(_NAMES) & set(table.columns)))
         raise InputError(f"{lacking.name}: to be fused, every table needs the columns reference and probe")
-    # A pair that is listed twice is matched in the order of its rows.
-    frames = [
-        table.frame.with_columns(pl.int_range(pl.len(), dtype=pl.UInt32).over(keys).alias(_REPEAT)) for table in tables
-    ]
-    pairs = frames[0].drop(ROW, "score", _QUALITY)
-    places: list[Integers] = [np.arange(len(pairs))]
-    for table, frame in zip(tables[1:], frames[1:], strict=True):
-        place = _places(frame, pairs, keys)
-        if 2 * place.count() < min(len(frame), len(pairs)):
-            index = place.is_null().arg_true()[0]
-            raise table.error(index, keys[0], f"this pair, like most, is not in {tables[0].name}")
-        truth = pairs["mated"].gather(place)
-        replace(table, frame=frame).refuse(
-            truth != frame["mated"], "mated", "is not what an earlier table says of this pair"
+
+    def photo(side: str) -> pl.Expr:
+        name, subject = (
+            (pl.col(column).to_physical().cast(pl.UInt64) + 1).fill_null(0)
+            if column in shared
+            else pl.lit(0, pl.UInt64)
+            for column in (side, f"{side}_subject")
         )
-        new = place.is_null()
-        places.append(place.fill_null(len(pairs) - 1 + new.cum_sum()).to_numpy())
-        if new.any():
-            shared = [column for column, dtype in pairs.schema.items() if frame.schema.get(column) == dtype]
-            pairs = pl.concat([pairs, frame.select(shared).filter(new)], how="diagonal")
+        return (name * _HALF + subject).alias(side)
 
-    scores, qualities = np.full((2, len(frames), len(pairs)), np.nan)
-    for index, (frame, place_of) in enumerate(zip(frames, places, strict=True)):
-        scores[index, place_of], qualities[index, place_of] = (
-            frame["score"].to_numpy(),
-            frame[_QUALITY].to_numpy(),
-        )
-    probe = pl.struct(key for key in keys if key.startswith("probe"))
-    searches = pairs.with_row_index(_PAIR).select(pl.col(_PAIR).first().over(probe)).to_series().to_numpy()
-    return Aligned(pairs.drop(_REPEAT), scores, qualities, searches)
+    sides = [photo("reference"), photo("probe")]
+    photos = (
+        pl.concat(table.frame.select(side.unique().alias("photo")) for table in tables for side in sides)
+        .to_series()
+        .unique()
+    )
+    reference, probe = (
+        side.replace_strict(photos, pl.int_range(len(photos), dtype=pl.UInt64, eager=True)) for side in sides
+    )
+    return [table.frame.lazy().select(reference * _HALF + probe).collect().to_series().to_numpy() for table in tables]
 
 
-def _places(frame: pl.DataFrame, pairs: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
-    """Return each row's position in `pairs`, or null. A pair may be listed the other way round."""
-    on = [*keys, _REPEAT]
-    known = pairs.select(on).with_row_index(_PAIR)
+def _places(keys: Integers, known: Integers) -> Integers:
+    """Return each key's position in `known`, or -1. A pair may be listed the other way round."""
+    if np.array_equal(keys, known):
+        return np.arange(len(keys))
+    place = _positions(keys, known)
+    unclaimed = np.ones(len(known), bool)
+    unclaimed[place[place >= 0]] = False
+    lost, free = np.flatnonzero(place < 0), np.flatnonzero(unclaimed)
+    turned = _positions(keys[lost] % _HALF * _HALF + keys[lost] // _HALF, known[free])
+    place[lost[turned >= 0]] = free[turned[turned >= 0]]
+    return place
 
-    def find(rows: pl.DataFrame, among: pl.DataFrame) -> pl.Series:
-        return rows.join(among, on=on, how="left", nulls_equal=True, maintain_order="left")[_PAIR]
 
-    place = find(frame.select(on), known)
-    other = {
-        key: key.replace("probe", "reference") if "probe" in key else key.replace("reference", "probe") for key in keys
-    }
-    if place.has_nulls() and set(other.values()) == set(keys):
-        unclaimed = known.filter(~pl.col(_PAIR).is_in(place.drop_nulls().implode()))
-        place = place.fill_null(find(frame.select(on).rename(other), unclaimed))
+def _positions(keys: Integers, known: Integers) -> Integers:
+    """A key that occurs twice is matched in the order of its rows."""
+    order, known_order = np.argsort(keys, kind="stable"), np.argsort(known, kind="stable")
+    keys, known = keys[order], known[known_order]
+    at = np.searchsorted(known, keys) + np.arange(len(keys)) - np.searchsorted(keys, keys)
+    found = at < np.searchsorted(known, keys, "right")
+    place = np.full(len(keys), -1)
+    place[order[found]] = known_order[at[found]]
     return place

@@ -16,6 +16,7 @@ from vultus.evaluation.alignment import Aligned, MatcherRows, align, read_matche
 from vultus.evaluation.fusion import Normalisation, RankRule, ScoreRule
 from vultus.evaluation.rates import ErrorCurve, require_polarity
 from vultus.output import NOT_IN_JSON
+from vultus.tables.columns import pieces
 from vultus.tables.reader import TableSource
 from vultus.tables.scores import SUBJECTS, open_scores
 from vultus.tables.writer import check_table_path, write_table
@@ -84,7 +85,7 @@ def fuse(
         fused, method = _by_rank(aligned, rule, matchers[0].table.name), str(rule)
     else:
         weighed = _weights(aligned, weights, matchers) if rule == "weighted" else None
-        fused = fusion.fuse_scores(fusion.normalise(aligned.scores, normalise), rule, weights=weighed)
+        fused = _by_score(aligned.scores, rule, normalise, weighed)
         method = rule if normalise == "none" else f"{normalise} {rule}"
     name = f"{method} of {' + '.join(names)}"
     table = aligned.pairs.with_columns(
@@ -116,6 +117,16 @@ def _checked(matchers: list[MatcherRows], distances: bool) -> list[MatcherRows]:
     return matchers
 
 
+def _by_score(scores: Floats, rule: ScoreRule, normalise: Normalisation, weights: Floats | None) -> Floats:
+    # A matcher and a piece at a time, and in place: the temporaries would outweigh the tables.
+    for row in scores:
+        row[:] = fusion.normalise(row, normalise)
+    weights = np.broadcast_to(1.0 if weights is None else weights, scores.shape)
+    return np.concatenate(
+        [fusion.fuse_scores(scores[:, piece], rule, weights=weights[:, piece]) for piece in pieces(scores.shape[1])]
+    )
+
+
 def _by_rank(aligned: Aligned, rule: RankRule, table: str) -> Floats:
     sizes = np.unique(aligned.searches, return_counts=True)[1]
     if sizes.min() != sizes.max() or sizes.max() < 2:
@@ -134,7 +145,8 @@ def _weights(aligned: Aligned, weights: Sequence[float] | None, matchers: Sequen
         raise InputError(f"give --weight once for each of the {len(matchers)} matchers: 0 or more, and not all 0")
     stated = np.array(weights or [1.0] * len(matchers), np.float64)[:, None]
     shares = []
-    for quality, rows in zip(aligned.qualities, matchers, strict=True):
+    for index, rows in enumerate(matchers):
+        quality = np.empty(0) if aligned.qualities is None else aligned.qualities[index]
         known = quality[~np.isnan(quality)]
         if not len(known):
             if weights is None:
