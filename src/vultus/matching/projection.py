@@ -42,11 +42,13 @@ class Projection:
     shifts: Floats
     whitening: Floats
 
+    def centred(self, embeddings: Floats) -> Floats:
+        centred = unit(embeddings) - self.mean
+        return centred @ self.basis if self.basis.size else centred
+
     def vectors(self, embeddings: Floats, sketch: Flags) -> Floats:
         """Return (n, d) unit vectors."""
-        centred = unit(embeddings) - self.mean
-        if self.basis.size:
-            centred = centred @ self.basis
+        centred = self.centred(embeddings)
         centred[sketch] -= self.sketch_shift
         centred -= softmax(centred @ self.gate + self.gate_bias) @ self.shifts
         return unit(centred @ self.whitening)
@@ -63,6 +65,10 @@ class Reach:
     centres: Floats
     axes: Floats
     floors: Floats
+
+    def including(self, other: "Reach") -> "Reach":
+        """Return the populations of both."""
+        return Reach(np.c_[self.centres, other.centres], np.c_[self.axes, other.axes], np.r_[self.floors, other.floors])
 
     def terms(self, vectors: Floats) -> Floats:
         along = (vectors @ self.axes).reshape(len(vectors), len(self.floors), -1)

@@ -13,7 +13,7 @@ from vultus.matching.projection import Projection, Reach
 from vultus.matching.templates import Templates
 from vultus.progress import Progress, silent
 from vultus.training.labelled import LabelledFaces
-from vultus.training.projection import LEAST_PEOPLE, fit_projection, fit_reach
+from vultus.training.projection import LEAST_PEOPLE, fit_projection, fit_reach, with_own_sketches
 from vultus.training.tail import beyond_impostors, fit_tail
 
 NEEDED_PEOPLE = 30
@@ -64,15 +64,20 @@ def few_enough(faces: LabelledFaces, random: np.random.Generator) -> LabelledFac
     return faces[np.argsort(random.permutation(faces.people.max() + 1)[faces.people])[:_MOST_COMPARED]]
 
 
-def fit_calibration(faces: LabelledFaces, random: np.random.Generator, progress: Progress = silent) -> Fitted:
-    """Fit the scorer to everyone, and its rates to scorers that were each fitted without a third of the people."""
+def fit_calibration(
+    faces: LabelledFaces, random: np.random.Generator, *, base: Fitted | None = None, progress: Progress = silent
+) -> Fitted:
+    """Fit the scorer to everyone, and its rates to scorers that were each fitted without a third of the people.
+
+    With a `base`, its projection is kept and its populations are added to, so it still guards those absent here.
+    """
     deals = min(math.ceil(_ENOUGH_FOR_ONE_DEAL / faces.count_people()), 4)
     held_out = []
     for deal in range(deals):
         folds = faces.folds(_FOLDS, random)
         for fold in range(_FOLDS):
             progress("Fitting", deal * _FOLDS + fold, deals * _FOLDS)
-            projection, reach = _scorer(faces[folds != fold])
+            projection, reach = _scorer(faces[folds != fold], base)
             tested = few_enough(faces[folds == fold], random)
             vectors = projection.vectors(tested.embeddings, tested.sketch)
             held_out.append(AllPairs.of(tested, Templates(vectors, reach.terms(vectors))))
@@ -96,12 +101,13 @@ def fit_calibration(faces: LabelledFaces, random: np.random.Generator, progress:
         pairs=round(pairs_of_people / deals * _FOLDS * (1 - (1 - 1 / _FOLDS) ** deals)),
     )
     progress("Fitting", deals * _FOLDS, deals * _FOLDS)
-    return Fitted(*_scorer(faces), tail)
+    return Fitted(*_scorer(faces, base), tail)
 
 
-def _scorer(faces: LabelledFaces) -> tuple[Projection, Reach]:
-    projection = fit_projection(faces)
-    return projection, fit_reach(projection.vectors(faces.embeddings, faces.sketch), faces)
+def _scorer(faces: LabelledFaces, base: Fitted | None) -> tuple[Projection, Reach]:
+    projection = with_own_sketches(base.projection, faces) if base else fit_projection(faces)
+    reach = fit_reach(projection.vectors(faces.embeddings, faces.sketch), faces)
+    return projection, base.reach.including(reach) if base else reach
 
 
 def _forget_repeats(held_out: list[AllPairs]) -> None:

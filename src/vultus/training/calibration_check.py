@@ -39,7 +39,7 @@ class Check:
 def check_calibration(
     tested: LabelledFaces, before: Calibration, after: Calibration, *, fmr: float, cosine_from: LabelledFaces
 ) -> tuple[Check, ...]:
-    """Compare two calibrations at their thresholds for `fmr`. Plain cosine has none, and takes it from `cosine_from`."""
+    """Compare two calibrations at their thresholds for `fmr`. Plain cosine's is measured on `cosine_from`."""
     threshold = before.threshold(fmr)
     if not before.calibrated:
         known = _all_pairs(cosine_from, before)

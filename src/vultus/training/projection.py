@@ -1,5 +1,7 @@
 """Fitting the map from embeddings to templates. Every parameter is an average over many people."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.utils.extmath import randomized_svd
@@ -11,7 +13,7 @@ from vultus.training.labelled import ADULT_FROM, LabelledFaces
 # No average is taken over fewer people, so that none is one person's likeness.
 LEAST_PEOPLE = 10
 _WIDEST = 512
-_NARROWED = 128
+_NARROWED = 160
 _AGE_EDGES = (2, 4, 7, 13, ADULT_FROM, 45)
 _AGED_YEARS = 5
 _YOUNG_UNDER = 10
@@ -22,7 +24,8 @@ _SHIFT_SHARE = 0.9
 _WEIGHT_AGED = 0.7
 _WEIGHT_TURNED = 0.3
 _WEIGHT_OTHERS = 0.3
-_RIDGE = 2.0
+# A trained network has done most of the whitening already; a wide, hand-crafted descriptor none of it.
+_RIDGE, _RIDGE_NARROWED = 2.0, 0.1
 _BETWEEN_POWER = 0.15
 _AXES = 32
 _CLUSTERS = 12
@@ -43,9 +46,17 @@ def fit_projection(faces: LabelledFaces) -> Projection:
     centred, photos = centred[~faces.sketch], faces[~faces.sketch]
     gate, gate_bias, shifts = _conditions(centred, photos)
     rest = unit(centred - softmax(centred @ gate + gate_bias) @ shifts)
-    whitening = _whitening(rest[photos.photo], photos[photos.photo])
+    whitening = _whitening(rest[photos.photo], photos[photos.photo], _RIDGE_NARROWED if basis.size else _RIDGE)
     parts = (mean, basis, sketch_shift, gate, gate_bias, shifts, whitening)
     return Projection(*(part.astype(np.float32) for part in parts))
+
+
+def with_own_sketches(projection: Projection, faces: LabelledFaces) -> Projection:
+    """Return the map adapted to these faces' drawings, if there are enough; every artist has a style."""
+    if faces.count_people(faces.sketch) < LEAST_PEOPLE:
+        return projection
+    shift = _sketch_shift(projection.centred(faces.embeddings), faces)
+    return replace(projection, sketch_shift=shift.astype(np.float32))
 
 
 def fit_reach(vectors: Floats, faces: LabelledFaces) -> Reach:
@@ -61,7 +72,9 @@ def fit_reach(vectors: Floats, faces: LabelledFaces) -> Reach:
         centres.append(vectors[rows].mean(axis=0))
         axes.append(directions[:, -kept:] * np.sqrt(np.maximum(variances[-kept:] - floor, 0)))
         floors.append(floor)
-    return Reach(*(np.array(part, np.float32) for part in (np.transpose(centres), np.hstack(axes), floors)))
+    # Half precision is ample for the axes, and halves the file.
+    parts = np.transpose(centres), np.hstack(axes).astype(np.float16), floors
+    return Reach(*(np.array(part, np.float32) for part in parts))
 
 
 def _labelled_populations(faces: LabelledFaces) -> list[Flags]:
@@ -89,7 +102,7 @@ def _clusters(faces: LabelledFaces) -> list[Flags]:
 def _main_directions(centred: Floats) -> Floats:
     directions = randomized_svd(centred, min(_NARROWED, len(centred) - 1), n_iter=3, random_state=0)[2].T
     # Few distinct values, so that the file packs small; the rest of the fit absorbs the rounding.
-    return np.asarray(np.round(directions * 1024) / 1024, np.float32)
+    return np.asarray(np.round(directions * 256) / 256, np.float32)
 
 
 def _sketch_shift(centred: Floats, faces: LabelledFaces) -> Floats:
@@ -120,7 +133,7 @@ def _conditions(centred: Floats, faces: LabelledFaces) -> tuple[Floats, Floats, 
     return gate, gate_bias, _SHIFT_SHARE * shifts
 
 
-def _whitening(vectors: Floats, faces: LabelledFaces) -> Floats:
+def _whitening(vectors: Floats, faces: LabelledFaces, ridge: float) -> Floats:
     width = vectors.shape[1]
     person = np.unique(faces.people, return_inverse=True)[1]
     oldest, youngest = np.full((2, person.max() + 1), np.nan)
@@ -133,7 +146,7 @@ def _whitening(vectors: Floats, faces: LabelledFaces) -> Floats:
     for weight, rows in ((_WEIGHT_AGED, aged), (_WEIGHT_TURNED, turned), (_WEIGHT_OTHERS, ~aged & ~turned)):
         if repeats := int(rows.sum()) - faces.count_people(rows):
             within += weight * repeats / (repeats + width) * _scatter(vectors[rows], person[rows])
-    whitening = _power(within, -0.5, ridge=_RIDGE + width / (len(faces) - faces.count_people()))
+    whitening = _power(within, -0.5, ridge=ridge + width / (len(faces) - faces.count_people()))
     # As in PLDA, directions in which people differ most then count for more.
     between = np.cov((vectors[np.unique(person, return_index=True)[1]] @ whitening).T)
     return whitening @ _power(between, _BETWEEN_POWER, ridge=4 * width / faces.count_people())

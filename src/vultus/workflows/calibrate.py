@@ -1,19 +1,20 @@
 """Fitting a calibration to the user's own people."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from vultus.arrays import Integers
 from vultus.errors import InputError, Status
 from vultus.face.choosing import parse_face_choice
 from vultus.face.record import Face
 from vultus.matching.calibration import Calibration, load_calibration
 from vultus.matching.projection import unit
 from vultus.matching.strength import DEFAULT_FMR, checked_rate
-from vultus.models.pack import Pack, PackChoice, load_pack
+from vultus.models.pack import BUILT_IN, Pack, PackChoice, load_pack
 from vultus.models.roles import Detection
 from vultus.output import NOT_IN_JSON, atomic_path
 from vultus.progress import Progress, silent
@@ -58,6 +59,7 @@ class CalibrationResult:
     least_measured_fmr: float
     fmr: float
     before: str
+    fresh: bool
     checks: tuple[Check, ...]
     notes: tuple[str, ...]
     refused: tuple[Unused, ...]
@@ -70,6 +72,7 @@ def calibrate(
     pack: PackChoice = None,
     face: str | int | None = None,
     fmr: float = DEFAULT_FMR,
+    fresh: bool = False,
     name: str | None = None,
     population: str | None = None,
     seed: int = 0,
@@ -78,7 +81,8 @@ def calibrate(
     """Fit a calibration to a folder of subjects' folders or a manifest, and write it to `output`.
 
     A manifest's `age`, `sex`, `group` and `kind` are used where given. `population` says in words who these
-    people are, and is quoted beside every likelihood ratio.
+    people are, and is quoted beside every likelihood ratio. The fit builds on a built-in pack's own calibration
+    unless it is to be `fresh`, when it holds nothing but what these people gave.
     """
     checked_rate(fmr, "fmr")
     target = None if output is None else _checked_target(Path(output))
@@ -86,17 +90,22 @@ def calibrate(
     loaded, random = load_pack(pack), np.random.default_rng(seed)
     entries = _chosen_entries(read_source(source), origin, random)
     read = list(acquire(entries, Reader(loaded, parse_face_choice(face)), progress=progress))
-    faces = labelled_faces(read, loaded, origin=origin, seed=seed, progress=progress)
+    # A photo filed twice would pass for a person who never changes.
+    distinct = list({(one.entry.subject, one.faces[0].embedding.tobytes()): one for one in read if one.faces}.values())
+    require_enough(_people([one.entry for one in distinct if one.faces[0].kind != "sketch"]), origin)
+    faces, _ = labelled_faces(distinct, loaded, seed=seed, progress=progress)
 
     name = name or (path_as_text(target.stem) if target else "own")
     people = faces.count_people()
     population = population or f"the {people:,} people of the calibration {name}"
     held_out = faces.folds(_HELD_OUT_ONE_IN, random) == 0
-    twin = Calibration(name, loaded.fingerprint, population, fit_calibration(faces[~held_out], random, progress))
-    before = _present_calibration(loaded)
+    before = Calibration.cosine(loaded.fingerprint) if fresh else _present_calibration(loaded)
+    base = before.fitted if loaded.location in BUILT_IN else None
+    trial = fit_calibration(faces[~held_out], random, base=base, progress=progress)
+    twin = Calibration(name, loaded.fingerprint, population, trial)
     tested, known = few_enough(faces[held_out], random), few_enough(faces[~held_out], random)
     checks = check_calibration(tested, before, twin, fmr=fmr, cosine_from=known)
-    fitted = fit_calibration(faces, random, progress)
+    fitted = fit_calibration(faces, random, base=base, progress=progress)
     calibration = replace(twin, fitted=fitted)
     if target:
         with atomic_path(target) as scratch:
@@ -111,31 +120,32 @@ def calibrate(
         least_measured_fmr=fitted.tail.least_measured,
         fmr=fmr,
         before=before.name,
+        fresh=base is None,
         checks=checks,
-        notes=_notes(faces, calibration, checks[0], fmr),
+        notes=tuple(_notes(faces, calibration, fmr, fresh=base is None)),
         refused=tuple(Unused(one.entry.name, one.status, one.message) for one in read if not one.faces),
     )
 
 
 def labelled_faces(
-    read: Sequence[Acquired], pack: Pack, *, origin: str = "the source", seed: int = 0, progress: Progress = silent
-) -> LabelledFaces:
-    """Return each file's best face with its labels, followed by badly degraded copies of some."""
-    # A photo filed twice would pass for a person who never changes.
-    distinct = {(one.entry.subject, one.faces[0].embedding.tobytes()): one for one in read if one.faces}
-    good = list(distinct.values())
-    require_enough(_people([one.entry for one in good if one.faces[0].kind != "sketch"]), origin)
-    found = [(one.entry, one.faces[0]) for one in good] + _degraded(good, pack, seed, progress)
-    return LabelledFaces(
+    read: Sequence[Acquired], pack: Pack, *, degraded: int = _MOST_DEGRADED, seed: int = 0, progress: Progress = silent
+) -> tuple[LabelledFaces, Integers]:
+    """Return each file's best face, then bad copies from up to `degraded` photos; and each one's place in `read`."""
+    found = [(row, one.faces[0]) for row, one in enumerate(read) if one.faces]
+    originals = len(found)
+    found += _degraded(read, pack, degraded, seed, progress)
+    entries = [read[row].entry for row, _ in found]
+    faces = LabelledFaces(
         embeddings=np.array([face.embedding for _, face in found], np.float32),
-        people=_people([entry for entry, _ in found]),
-        age=np.array([entry.age for entry, _ in found], float),
+        people=_people(entries),
+        age=np.array([entry.age for entry in entries], float),
         yaw=np.array([face.yaw for _, face in found]),
         sketch=np.array([face.kind == "sketch" for _, face in found]),
-        degraded=np.arange(len(found)) >= len(good),
-        sex=np.array([entry.covariates.get("sex", "").strip().casefold() for entry, _ in found]),
-        group=np.array([entry.covariates.get("group", "").strip().casefold() for entry, _ in found]),
+        degraded=np.arange(len(found)) >= originals,
+        sex=np.array([entry.covariates.get("sex", "").strip().casefold() for entry in entries]),
+        group=np.array([entry.covariates.get("group", "").strip().casefold() for entry in entries]),
     )
+    return faces, np.array([row for row, _ in found])
 
 
 def _checked_target(target: Path) -> Path:
@@ -146,7 +156,7 @@ def _checked_target(target: Path) -> Path:
     return target
 
 
-def _people(entries: Sequence[Entry]) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+def _people(entries: Sequence[Entry]) -> Integers:
     numbers: dict[str | None, int] = {}
     return np.array([numbers.setdefault(entry.subject, len(numbers)) for entry in entries], np.intp)
 
@@ -166,24 +176,24 @@ def _chosen_entries(entries: list[Entry], origin: str, random: np.random.Generat
     return [entries[row] for row in np.sort(order[place < _MOST_FOR_A_PERSON])]
 
 
-def _degraded(good: list[Acquired], pack: Pack, seed: int, progress: Progress) -> list[tuple[Entry, Face]]:
+def _degraded(read: Sequence[Acquired], pack: Pack, most: int, seed: int, progress: Progress) -> list[tuple[int, Face]]:
     """Spoil some photos at random, and return the third of the copies that are least like their originals."""
-    photos = [row for row, one in enumerate(good) if one.faces[0].kind == "photo"]
-    chosen = np.random.default_rng(seed).permutation(photos)[:_MOST_DEGRADED].tolist()
+    photos = [row for row, one in enumerate(read) if one.faces and one.faces[0].kind == "photo"]
+    chosen = np.random.default_rng(seed).permutation(photos)[:most].tolist()
 
     def spoil(row: int) -> Face | None:
-        original = good[row].faces[0]
+        original = read[row].faces[0]
         found = Detection(np.array(original.box), original.landmarks, original.confidence)
-        copy = degraded_face(good[row].picture().pixels, found, pack, np.random.default_rng([seed, row]))
+        copy = degraded_face(read[row].picture().pixels, found, pack, np.random.default_rng([seed, row]))
         return copy and replace(copy, aligned=None)
 
     copies = []
     for done, (row, copy) in enumerate(zip(chosen, map_in_order(spoil, chosen), strict=True), start=1):
         progress("Degrading copies", done, len(chosen))
         if copy:
-            pair = unit(np.array([good[row].faces[0].embedding, copy.embedding]))
+            pair = unit(np.array([read[row].faces[0].embedding, copy.embedding]))
             copies.append((float(pair[0] @ pair[1]), row, copy))
-    return [(good[row].entry, copy) for _, row, copy in sorted(copies)[: len(copies) // 3]]
+    return [(row, copy) for _, row, copy in sorted(copies)[: len(copies) // 3]]
 
 
 def _present_calibration(pack: Pack) -> Calibration:
@@ -194,21 +204,18 @@ def _present_calibration(pack: Pack) -> Calibration:
         return Calibration.cosine(pack.fingerprint)
 
 
-def _notes(faces: LabelledFaces, calibration: Calibration, overall: Check, fmr: float) -> tuple[str, ...]:
-    notes = []
-    absent = {
+def _notes(faces: LabelledFaces, calibration: Calibration, fmr: float, *, fresh: bool) -> Iterator[str]:
+    kinds = {
         "children under 4": faces.age < 4,
         "children of 4 to 9": (faces.age >= 4) & (faces.age < 10),
         "profiles": faces.profile,
         "sketches": faces.sketch,
     }
-    if few := [kind for kind, rows in absent.items() if faces.count_people(rows) < 3 * LEAST_PEOPLE]:
-        notes.append(
-            f"Too few faces are known to be {', '.join(few)}. Unless they are there unlabelled, "
-            "such faces will match falsely more often than stated; young children far more often."
+    few = [kind for kind, rows in kinds.items() if faces.count_people(rows) < 3 * LEAST_PEOPLE]
+    if few and fresh:
+        yield (
+            f"Its rates do not hold for what it saw too little of: {', '.join(few)}. "
+            "Young children whom a calibration has not learnt match each other very often."
         )
     if calibration.extrapolated(fmr):
-        notes.append(f"These people are too few to measure a false-match rate of {fmr:g}, so it is extrapolated.")
-    if overall.before.eer < overall.after.eer:
-        notes.append("The held-out people were told apart better before; more people would make a better fit.")
-    return tuple(notes)
+        yield f"These people are too few to measure a false-match rate of {fmr:g}, so it is extrapolated."

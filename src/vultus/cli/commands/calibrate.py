@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 def calibrate(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of subjects' folders, or a manifest.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.npz", help="Where to write it.")],
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Fit everything anew, keeping nothing of the pack's own calibration.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="What results call it; by default, the file's name.")] = None,
     population: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Who these people are; quoted beside likelihood ratios.")
@@ -39,6 +42,7 @@ def calibrate(
             pack=pack,
             face=face,
             fmr=fmr,
+            fresh=fresh,
             name=name,
             population=population,
             seed=seed,
