@@ -111,6 +111,7 @@ def test_quality_columns_by_name(scores):
             [],
             "no mated scores: column score",
         ),
+        (lambda table: table.with_columns(score=-1.79e308), [], "row 2, column score"),
         (lambda table: table.clear(), [], "no rows"),
         (lambda table: table.drop("score"), [], "no column named score"),
         (lambda table: table.drop("mated", "probe_subject"), [], "needs a column mated"),

@@ -12,7 +12,7 @@ from vultus.errors import InputError
 from vultus.evaluation.levels import sides
 from vultus.tables.cells import ROW, Table, as_text
 from vultus.tables.reader import TableFile
-from vultus.tables.scores import SUBJECTS, matcher_batches, mated
+from vultus.tables.scores import SUBJECTS, matcher_batches, mated, score_values
 
 MOST_ROWS = 60_000_000
 _NAMES = ("reference", "probe", *SUBJECTS)
@@ -52,7 +52,7 @@ def read_matchers(table: TableFile, *, distances: bool, with_quality: bool) -> l
         frames[matcher].append(
             pl.DataFrame([batch.frame[ROW], *described]).with_columns(
                 (pl.min_horizontal(measures) if measures else pl.lit(None)).alias(_QUALITY),
-                score=batch.numbers("score") * (-1 if distances else 1),
+                score=score_values(batch) * (-1 if distances else 1),
                 mated=mated(batch),
             )
         )

@@ -15,7 +15,7 @@ from vultus.evaluation.rates import likelihood_ratio_cost
 from vultus.tables.cells import Table
 from vultus.tables.columns import Coder, Growing
 from vultus.tables.reader import TableFile, column_name
-from vultus.tables.scores import SUBJECTS, known_truth, matcher_batches, truth_columns
+from vultus.tables.scores import SUBJECTS, known_truth, matcher_batches, score_values, truth_columns
 
 MOST_ROWS = 500_000_000
 _SAMPLES = ("reference", "probe")
@@ -107,7 +107,7 @@ class _Matcher:
         self._ratio_costs, self._ratios = np.zeros(2), np.zeros(2)
 
     def add(self, batch: Table) -> None:
-        self._scores.extend(batch.numbers("score").to_numpy())
+        self._scores.extend(score_values(batch).to_numpy())
         truth = known_truth(batch)
         mated = truth.to_numpy()
         self._mated.extend(mated)

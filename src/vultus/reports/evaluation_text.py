@@ -143,32 +143,31 @@ def comparison_table(results: Sequence[Assessment]) -> TextTable:
     """Return the matchers side by side."""
     supported = [{point.target: point for point in each.operating_points if point.supported} for each in results]
     targets = [target for target in supported[0] if all(target in points for points in supported)][-3:]
-    rows = [
-        [
-            each.matcher,
-            f"{each.mated + each.non_mated:,}",
-            percent(each.fta),
-            _eer(each),
-            _span(*each.eer_interval),
-            *(_error(points[target].fnmr) for target in targets),
-            percent(each.cmc[0] if each.cmc else None),
-        ]
-        for each, points in zip(results, supported, strict=True)
-    ]
-    headers = [
-        "Matcher",
-        "Scores",
-        "FTA",
-        "EER",
-        "95% interval",
-        *(f"FNMR at FMR {percent(t)}" for t in targets),
-        "Rank 1",
-    ]
-    alike = len({(each.mated + each.non_mated + each.failures_to_acquire, each.subjects) for each in results}) == 1
-    note = (
-        "" if alike else "The tables hold different pairs, so a difference may lie in the test and not in the matcher."
+    columns = {
+        "Matcher": [each.matcher for each in results],
+        "Scores": [f"{each.mated + each.non_mated:,}" for each in results],
+        "FTA": [percent(each.fta) for each in results],
+        "EER": [_eer(each) for each in results],
+        "95% interval": [_span(*each.eer_interval) for each in results],
+    }
+    for target in targets:
+        columns[f"FNMR at FMR {percent(target)}"] = [_error(points[target].fnmr) for points in supported]
+    if any(each.cmc for each in results):
+        columns["Rank 1"] = [percent(each.cmc[0] if each.cmc else None) for each in results]
+    return TextTable(
+        "Matchers side by side", list(columns), list(zip(*columns.values(), strict=True)), _verdict(results)
     )
-    return TextTable("Matchers side by side", headers, rows, note)
+
+
+def _verdict(results: Sequence[Assessment]) -> str:
+    if len({each.mated + each.non_mated + each.failures_to_acquire for each in results}) > 1:
+        return "The tables hold different pairs, so a difference may lie in the test and not in the matcher."
+    best, *others = sorted(results, key=lambda each: each.eer)
+    if not others or best.eer == others[0].eer:
+        return ""
+    close = [each.matcher for each in others if each.eer_interval[0] <= best.eer_interval[1]]
+    doubt = f", though its interval overlaps that of {' and of '.join(close)}" if close else ""
+    return f"{best.matcher} has the lowest equal error rate{doubt}."
 
 
 def verification_tables(result: Assessment) -> Iterator[TextTable]:

@@ -32,6 +32,7 @@ _BOB_CSV = {
 }
 _KNOWN = {"score", "mated", "reference", "probe", "matcher", "subject", "elapsed", *SUBJECTS, *_BOB_CSV}
 _MOST_MATCHERS = 50
+_LARGEST_SCORE = 1e100
 
 
 def open_scores(source: TableSource) -> TableFile:
@@ -68,6 +69,13 @@ def mated(table: Table) -> pl.Series:
         same = table.text(SUBJECTS[0]) == table.text(SUBJECTS[1])
         return same if truth is None else truth.fill_null(same)
     return pl.repeat(None, len(table), dtype=pl.Boolean, eager=True) if truth is None else truth
+
+
+def score_values(table: Table) -> pl.Series:
+    """Return the scores, refusing the largest floats, which some matchers write for a failure."""
+    values = table.numbers("score")
+    table.refuse(values.abs() > _LARGEST_SCORE, "score", "is too large: leave the cell empty for a failure")
+    return values
 
 
 def known_truth(table: Table) -> pl.Series:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from vultus.arrays import Pixels
 from vultus.errors import InputError, Refused
 from vultus.evaluation.assessment import Assessment, Plan, assess
@@ -113,8 +115,7 @@ def evaluate(
     `impostors`, `histogram` and `true_pairs` are for pyeer's files. `photos` are the folders in which the
     report finds the references and the probes. `bootstrap` is the number of samples behind each interval.
     """
-    fmrs = [fmr] if isinstance(fmr, int | float) else list(fmr)
-    plan = Plan([float(rate) for rate in fmrs], threshold, cmc, leave_one_out, bootstrap, seed)
+    plan = Plan(np.ravel(fmr).astype(float).tolist(), threshold, cmc, leave_one_out, bootstrap, seed)
     _check(plan)
     sources = named_sources(scores)
     if (impostors or true_pairs) and len(sources) > 1:
