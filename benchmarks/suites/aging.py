@@ -8,6 +8,8 @@ import vultus
 from benchmarks import simulated_histories as paper
 from vultus.evaluation.longitudinal.mixed import Estimates
 from vultus.evaluation.longitudinal.trend import Band, years_to_threshold
+from vultus.matching.calibration import Calibration
+from vultus.models.pack import load_pack
 from vultus.reports import aging_tables, aging_text
 
 PUBLISHED = Estimates(
@@ -86,7 +88,9 @@ def _coverage(bench):
 
 
 def _fgnet(bench):
-    comparison = vultus.compare(bench.data / "fgnet" / "manifest.csv")
+    # Plain cosine, so that nothing behind these scores was fitted to FG-NET's people.
+    cosine = Calibration.cosine(load_pack().fingerprint)
+    comparison = vultus.compare(bench.data / "fgnet" / "manifest.csv", calibration=cosine)
     for min_age in (0, 18):
         found = vultus.aging(comparison, min_age=min_age)
         said = [*aging_text.headlines(found), *aging_text.findings(found), *aging_text.provenance(found)]
