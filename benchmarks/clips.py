@@ -5,8 +5,10 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 
 from vultus.arrays import Pixels
+from vultus.media.video import Clip
 
 
 def write_clip(
@@ -56,3 +58,9 @@ def loop_clip(source: Path, path: Path, seconds: float) -> Path:
                         output.mux(packet)
                 offset += video.duration
     return path
+
+
+def signers_720p(data: Path, folder: Path) -> Path:
+    """Join the sample clips, of three people, into 14 seconds of H.264 at 1280 × 720 and 30 frames a second."""
+    frames = (frame for path in sorted((data / "video").glob("*.mkv")) for frame in Clip(path, path.name).frames())
+    return write_clip(folder / "signers.mp4", (cv2.resize(frame.pixels, (1280, 720)) for frame in frames))

@@ -50,9 +50,8 @@ def main(data: Path) -> None:
     picture = np.mean([inner_face(view) for view in views], axis=0)
     average = replace(average, picture=np.rint((picture + picture[:, ::-1]) / 2).astype(np.uint8))
     np.savez_compressed(FILE, **asdict(average))
-    print(
-        f"{FILE.name}: {len(shots)} fronts and {len(profiles)} profiles of {len({entry.subject for entry in entries})} people"
-    )
+    people = len({entry.subject for entry in entries})
+    print(f"{FILE.name}: {len(shots)} fronts and {len(profiles)} profiles of {people} people")
 
 
 def mean_profile(profiles: list[tuple[Pixels, Floats, float]]) -> Floats:

@@ -17,10 +17,11 @@ from vultus.output import NOT_IN_JSON
 VIEW_SIZE = (288, 320)
 VIEW_ORIGIN = np.array([143.5, 118.0, 0.0])
 BACKDROP = 170
+_TINT = (0, 110, 255)
 _TEXTURE_ZOOM = 1.5
 _MARGIN = 5
 _INSET = 0.05
-_NEAR_YAW = 25
+_SAME_YAW, _NEAR_YAW = 15, 25
 # Between these shares of the detail that a frontal photo would have, the mirrored side gives way to the real one.
 _SEEN = (0.35, 0.75)
 # Views are blended over this many of the shape's units, and their lighting over more.
@@ -33,22 +34,28 @@ _PIVOT = np.array([0.0, 0.0, 40.0])
 class Rendering:
     """A picture of the face, with its five `landmarks`.
 
-    `mirrored` is the share of it that no view showed, and that was copied from the face's other side.
+    `mirrored` is the share of it that no view showed, and that was copied from the face's other side;
+    `copied` says, from 0 to 1, how far each pixel was.
     """
 
     pixels: Pixels = field(repr=False, metadata=NOT_IN_JSON)
     landmarks: Floats = field(repr=False, metadata=NOT_IN_JSON)
     mirrored: float
+    copied: Floats = field(repr=False, metadata=NOT_IN_JSON)
+
+    def marked(self) -> Pixels:
+        """Return the picture with what was copied tinted blue, since a mole or scar there is not real."""
+        return _bytes(self.pixels + 0.5 * self.copied[..., None] * (np.array(_TINT) - self.pixels))
 
 
 def render(shape: Floats, shots: Sequence[Shot], average: AverageFace, *, yaw: float = 0.0) -> Rendering:
-    """Draw a shape turned by `yaw` degrees, on a plain backdrop."""
+    """Draw a shape turned by `yaw` degrees on a plain backdrop, from shots given best first."""
     places = (shape - _PIVOT) @ turned(yaw) + VIEW_ORIGIN
     raster = rasterise(places, average.triangles, VIEW_SIZE, margin=_MARGIN)
-    painted, mirrored = _painted(raster, shape, shots, average, yaw=yaw)
+    painted, copied = _painted(raster, shape, shots, average, yaw=yaw)
     opacity = (cv2.GaussianBlur(raster.covered.astype(np.float32), (0, 0), 1.5) * 2 - 1).clip(0, 1)[..., None]
     pixels = _bytes(BACKDROP + opacity * (painted - BACKDROP))
-    return Rendering(pixels, five_points(places)[:, :2], mirrored)
+    return Rendering(pixels, five_points(places)[:, :2], float(copied[raster.covered].mean()), copied * raster.covered)
 
 
 def texture(shape: Floats, shots: Sequence[Shot], average: AverageFace) -> tuple[Pixels, Floats]:
@@ -83,12 +90,12 @@ def sample(pixels: Pixels, places: Floats, *, interpolation: int = cv2.INTER_LIN
 
 def _painted(
     raster: Raster, shape: Floats, shots: Sequence[Shot], average: AverageFace, *, yaw: float = 0.0, zoom: float = 1.0
-) -> tuple[Floats, float]:
-    """Return the raster's colours, each from the view that shows it best, and the share that is mirrored."""
+) -> tuple[Floats, Floats]:
+    """Return the raster's colours, each from the view that shows it best, and how far each is mirrored."""
     head_on = np.maximum(-normals(shape, average.triangles)[:, 2], 0.25)
     inside = raster.shares.any(axis=-1)
     layers, weights, seen = [], [], []
-    for shot in shots:
+    for position, shot in enumerate(shots):
         places = shot.places(shape)
         square = facing(places, average.triangles)
         # A mesh's outline strays onto the background.
@@ -96,6 +103,8 @@ def _painted(
         places[OUTLINE] += _INSET * (places.mean(axis=0) - places[OUTLINE])
         # A view from near the wanted side goes first. A profile, laid on by three landmarks, goes last.
         trust = (0.01 if shot.mesh is None else 1) / (1 + ((shot.yaw - yaw) / _NEAR_YAW) ** 2) ** 2
+        # Averaging views from one angle would only blur the best of them.
+        trust *= 0.1 ** sum(abs(shot.yaw - earlier.yaw) < _SAME_YAW for earlier in shots[:position])
         values = np.column_stack([places[:, :2], square, square / head_on])
         for side in (values, values[average.mirror]):
             at = raster.spread(side)
@@ -106,7 +115,7 @@ def _painted(
     real, mirrored = (_blend(layers[side::2], weights[side::2], inside, zoom) for side in (0, 1))
     # The mirror image fills in only what it shows better than any real view does.
     filled = (np.max(seen[1::2], axis=0) - np.max(seen[::2], axis=0)).clip(0, 1)
-    return _blend([real, mirrored], [1 - filled, filled], inside, zoom), float(filled[raster.covered].mean())
+    return _blend([real, mirrored], [1 - filled, filled], inside, zoom), filled
 
 
 def _blend(layers: list[Floats], weights: list[Floats], inside: Flags, zoom: float) -> Floats:
