@@ -34,14 +34,16 @@ def remove_faces(connection: Connection, face_ids: Collection[int]) -> list[int]
     connection.execute(faces.delete().where(among(faces.c.id, face_ids)))
     owners = {face.subject_id for face in gone}
     left = connection.execute(select(faces).where(among(faces.c.subject_id, owners))).all()
+    emptied = owners - {face.subject_id for face in left}
+    last_files = {face.source_id for face in gone if face.subject_id in emptied}
+    blank(connection, exhibits, case_traces.exhibits_of_files(connection, last_files))
     for table in (schema.embeddings, schema.staged_embeddings, schema.crops):
         blank(connection, table, face_ids)
     blank(connection, schema.assessments, [face.assessment_id for face in gone if face.assessment_id])
     blank(connection, schema.sources, {face.source_id for face in gone} - {face.source_id for face in left})
     adjust_counts(connection, faces=-len(gone))
-    emptied = sorted(owners - {face.subject_id for face in left})
     remove_subjects(connection, emptied)
-    return emptied
+    return sorted(emptied)
 
 
 def remove_subjects(connection: Connection, subject_ids: Collection[int]) -> None:

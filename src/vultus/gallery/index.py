@@ -76,15 +76,12 @@ class Index(ABC):
         *,
         excluded: Flags | None = None,
         unless_from: float | None = None,
-        subjects: Integers | None = None,
     ) -> Hits:
         """Return each probe's `k` best faces.
 
         `excluded` has a flag for each subject id, and its last for any later id. Those subjects' faces are hits
         only if they score at least `unless_from`.
         """
-        if subjects is not None:
-            excluded = ~np.isin(np.arange(max(subjects, default=0) + 2), subjects)
         barred = None if excluded is None else Barred(excluded, math.inf if unless_from is None else unless_from)
         state = self._state()
         shape = len(probes), min(k, state.faces)

@@ -1,19 +1,17 @@
 """vultus gallery list | show | audit | erase | merge"""
 
 import math
-import sys
 from typing import Annotated
 
 import typer
 
-from vultus.cli.app import CaseOption, GalleryArgument, JsonOption, gallery_app
-from vultus.cli.present import printable, say, show, show_json, show_table
+from vultus.cli.app import CaseOption, GalleryArgument, JsonOption, YesOption, gallery_app
+from vultus.cli.present import confirm, say, show, show_json, show_table
 from vultus.errors import InputError
 
 # A table longer than this is slow to draw and of no use to read; JSON has no such limit.
 _TABLE_ROWS = 1000
 
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 LimitOption = Annotated[
     int | None,
     typer.Option(min=0, max=2**62, metavar="N", help=f"Default: {_TABLE_ROWS}, or all with --json."),
@@ -23,15 +21,6 @@ OffsetOption = Annotated[int, typer.Option(min=0, max=2**62, metavar="N", help="
 
 def _limit(limit: int | None, as_json: bool) -> int | None:
     return _TABLE_ROWS if limit is None and not as_json else limit
-
-
-def _confirm(question: str, yes: bool) -> None:
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise InputError("this cannot be undone, and there is no terminal to ask on; add --yes")
-    if not typer.confirm(printable(f"{question} This cannot be undone."), err=True):
-        raise InputError("nothing was changed")
 
 
 def _faces(count: int) -> str:
@@ -166,11 +155,11 @@ def erase(
             if stored is None or (subject is not None and store.subject(subject).id != stored.subject_id):
                 raise InputError(f"{store.name}: {'there is' if subject is None else f'{subject} has'} no face {face}")
             name = store.names([stored.subject_id]).get(stored.subject_id)
-            _confirm(f"Erase face {face} ({stored.source.name}) of {name}?", yes)
+            confirm(f"Erase face {face} ({stored.source.name}) of {name}?", yes)
             erased = store.erase_face(face, case=case)
         elif subject is not None:
             name = subject
-            _confirm(f"Erase {name} and their {_faces(store.subject(name).faces)}?", yes)
+            confirm(f"Erase {name} and their {_faces(store.subject(name).faces)}?", yes)
             erased = store.erase_subject(name, case=case)
         else:
             raise InputError("name a SUBJECT to erase, or a face with --face ID")
@@ -196,7 +185,7 @@ def merge(
 
     with Store.open(gallery) as store:
         kept, absorbed = store.subject(keep), store.subject(absorb)
-        _confirm(f"Give the {_faces(absorbed.faces)} of {absorbed.name} to {kept.name}?", yes)
+        confirm(f"Give the {_faces(absorbed.faces)} of {absorbed.name} to {kept.name}?", yes)
         merged = store.merge(keep, absorb, case=case)
     if as_json:
         show_json({"subject": merged.name, "id": merged.id, "faces": merged.faces})
