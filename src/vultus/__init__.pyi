@@ -12,10 +12,13 @@ from .workflows.aging import aging as aging
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.faces import list_faces as list_faces
 from .workflows.fuse import fuse as fuse
 from .workflows.gallery import Gallery as Gallery
+from .workflows.modelling import Modeller as Modeller
 from .workflows.models import list_models as list_models
 from .workflows.quality import assess_quality as assess_quality
+from .workflows.reconstruct import reconstruct as reconstruct
 from .workflows.train_attributes import train_attributes as train_attributes
 from .workflows.train_pairs import train_pairs as train_pairs
 from .workflows.train_quality import train_quality as train_quality

@@ -71,3 +71,14 @@ def test_the_manifest_is_never_overwritten(cli, manifest):
     before = manifest.read_bytes()
     assert cli("compare", manifest, "-o", manifest).code == 2
     assert manifest.read_bytes() == before
+
+
+def test_baselines_are_fitted_on_the_references_and_do_not_decide(orl, standard):
+    def entries(photos):
+        return [vultus.Entry(str(photo), photo, name) for name in list(orl)[:8] for photo in orl[name][photos]]
+
+    table = vultus.compare(entries(slice(3)), entries(slice(3, 4)), pack=standard, baseline=["pca", "lda"]).scores
+    for name in ("pca", "lda"):
+        rows = table.filter(pl.col("matcher").cast(pl.String).str.contains(name)).collect()
+        assert rows.height == 24 * 8 == rows["match"].null_count()
+        assert rows.sort("score").group_by("probe").last()["mated"].sum() >= 6

@@ -121,3 +121,9 @@ def test_searches_are_audited_without_names(gallery, orl):
 def test_a_wrong_option_is_refused(gallery, orl, option):
     with pytest.raises(vultus.InputError):
         gallery.search(orl["s05"][6], **option)
+
+
+@pytest.mark.parametrize("method", ["parts", "corrected"])
+def test_rescoring_in_3d_ranks_but_does_not_decide(cli, path, orl, method):
+    found = cli("search", path, orl["s11"][6], "--rescore", method, "--json").json
+    assert (found["candidates"][0]["subject"], found["match"], found["candidates"][0]["fmr"]) == ("s11", None, None)

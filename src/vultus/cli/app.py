@@ -48,6 +48,9 @@ CalibrationOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A file made by `vultus calibrate`, in place of the pack's own."),
 ]
+ClassifierOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Score with a classifier made by `vultus train pairs`.")
+]
 MinQualityOption = Annotated[
     float | None, typer.Option(min=0, max=100, help="Refuse faces whose utility (0-100) is lower.")
 ]

@@ -1,5 +1,7 @@
 """A detection to a face: aligned, embedded, and with the head kept as a crop."""
 
+import math
+
 import numpy as np
 
 from vultus.arrays import Floats, Pixels
@@ -15,6 +17,7 @@ CROP_EYE_DISTANCE = 120
 _ALIGNED_EYE_DISTANCE = float(np.hypot(*(ALIGNED_LANDMARKS[1] - ALIGNED_LANDMARKS[0])))
 # The whole head, in the aligned face's pixels: left, top, width and height.
 _HEAD = np.array([-14.0, -32.0, 140.0, 170.0])
+_PROFILE_SHIFT = 45
 _LEAST_PLACED_EYE_DISTANCE = 4
 
 
@@ -62,7 +65,9 @@ def head_crop(photo: Photo, landmarks: Floats) -> Crop:
     frontal = frontal_eye_distance(landmarks)
     shrink = min(1, CROP_EYE_DISTANCE / max(frontal, float(np.hypot(*(landmarks[1] - landmarks[0])))))
     zoom = shrink * frontal / _ALIGNED_EYE_DISTANCE
-    transform = similarity(landmarks, (ALIGNED_LANDMARKS - _HEAD[:2]) * zoom)
+    # A turned face moves toward the edge that it looks at, to leave room for the ear and the skull.
+    forward = _PROFILE_SHIFT * math.sin(math.radians(five_point_yaw(landmarks))) ** 3
+    transform = similarity(landmarks, (ALIGNED_LANDMARKS - _HEAD[:2] + (forward, 0)) * zoom)
     width, height = np.ceil(_HEAD[2:] * zoom).astype(int).tolist()
     jpeg = encode_jpeg(warp(photo.pixels, transform, (width, height)))
     return Crop(jpeg, transform / (photo.reduction, photo.reduction, 1))

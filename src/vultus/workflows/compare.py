@@ -10,6 +10,7 @@ import numpy as np
 from vultus.errors import InputError
 from vultus.face.choosing import parse_face_choice
 from vultus.matching.calibration import CalibrationChoice, load_calibration
+from vultus.matching.pair_classifier import ClassifierChoice, load_classifier
 from vultus.matching.strength import DEFAULT_FMR, checked_rate
 from vultus.models.pack import PackChoice, load_pack
 from vultus.progress import Progress, silent
@@ -19,7 +20,7 @@ from vultus.tables.reader import TableSource
 from vultus.tables.writer import check_table_path
 from vultus.workflows.acquire import Reader, acquire
 from vultus.workflows.comparison import Comparison, count_pairs
-from vultus.workflows.matchers import pack_matcher
+from vultus.workflows.matchers import baseline_matcher, classifier_matcher, pack_matcher
 from vultus.workflows.probes import Piece
 from vultus.workflows.sources import Source, read_source, root_of
 
@@ -34,6 +35,8 @@ def compare(
     output: str | os.PathLike[str] | None = None,
     pack: PackChoice | Sequence[PackChoice] = None,
     calibration: CalibrationChoice = None,
+    baseline: str | Sequence[str] = (),
+    classifier: ClassifierChoice | None = None,
     fmr: float = DEFAULT_FMR,
     face: str | int | None = None,
     min_quality: float | None = None,
@@ -42,7 +45,8 @@ def compare(
 ) -> Comparison:
     """Compare every pair of one source, every pair across two, or the `pairs` listed.
 
-    Several packs give a block of rows each. `fmr` sets the `match` column's threshold.
+    Each pack, each `baseline` (pca, lda; fitted on the references) and a pair `classifier` gives a block of
+    rows; the last two use the first pack's aligned faces. `fmr` sets the `match` column's threshold.
     """
     checked_rate(fmr, "fmr")
     sources = [source] if other is None else [source, other]
@@ -52,13 +56,22 @@ def compare(
     if calibration is not None and len(packs) > 1:
         raise InputError("--calibration belongs to one pack; with several, put each in its pack's folder")
     calibrations = [load_calibration(one, calibration) for one in packs]
+    baselines = [baseline] if isinstance(baseline, str) else list(baseline)
+    if set(baselines) - {"pca", "lda"}:
+        raise InputError("--baseline must be pca or lda")
+    trained = None if classifier is None else load_classifier(packs[0], classifier)
     entries, references, listed = _planned([read_source(one) for one in sources], pairs)
     matchers, refused = [], {}
     for one, calibrated in zip(packs, calibrations, strict=True):
-        reader = Reader(one, parse_face_choice(face), min_quality)
+        reader = Reader(
+            one, parse_face_choice(face), min_quality, aligned=one is packs[0] and bool(baselines or trained)
+        )
         read = list(acquire(entries, reader, scheduler=scheduler, progress=progress))
         refused |= {each.message: Piece.of(each) for each in read if not each.faces}
         matchers.append(pack_matcher(one.name, calibrated, read))
+        if reader.aligned:
+            matchers += [baseline_matcher(name, read, references) for name in baselines]
+            matchers += [classifier_matcher(trained, read)] if trained else []
     if len({matcher.name for matcher in matchers}) < len(matchers):
         raise InputError("two of the matchers have the same name; give each pack its own name in pack.toml")
     roots = tuple(map(root_of, sources))

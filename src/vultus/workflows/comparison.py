@@ -110,8 +110,7 @@ class Comparison:
         if "mated" in listed.columns:
             truth = listed["mated"].fill_null(truth)
         scale = matcher.scale
-        undecided = np.isnan(scores) | (not scale.calibrated)
-        match = scores >= (scale.threshold(self.fmr) if scale.calibrated else np.inf)
+        threshold = scale.threshold(self.fmr)
         columns = {
             "reference": labels.paths.gather(first),
             "probe": labels.paths.gather(second),
@@ -119,7 +118,7 @@ class Comparison:
             "probe_subject": labels.subjects.gather(second),
             "mated": truth,
             "score": _numbers(scores),
-            "match": _unless(match, undecided),
+            "match": _unless(scores >= threshold, np.isnan(scores - threshold)),
             "matcher": name,
         }
         for column in (*labels.covariates, *matcher.measures):
@@ -128,8 +127,8 @@ class Comparison:
         if labels.dated:
             years = labels.years(first, second)
             columns["elapsed"] = pl.Series(np.where(mated, years, np.abs(years)).round(4), nan_to_null=True)
-        columns["fmr"] = _numbers(np.where(undecided, np.nan, scale.fmr(scores)))
-        columns["log10_lr"] = _numbers(np.where(undecided, np.nan, scale.log10_lr(scores)).round(3))
+        columns["fmr"] = _numbers(np.where(np.isnan(scores), np.nan, scale.fmr(scores)))
+        columns["log10_lr"] = _numbers(np.where(np.isnan(scores), np.nan, scale.log10_lr(scores)).round(3))
         if "fold" in listed.columns:
             columns["fold"] = listed["fold"]
         return pl.DataFrame(columns)

@@ -7,21 +7,21 @@ from typing import ClassVar, Protocol
 import numpy as np
 import polars as pl
 
-from vultus.arrays import Floats, Integers
+from vultus.arrays import Floats, Integers, Pixels
 from vultus.matching.calibration import Calibration
 from vultus.matching.collections import Collection
+from vultus.matching.pair_classifier import PairClassifier
 from vultus.matching.templates import Templates
 from vultus.workflows.acquire import Acquired
+from vultus.workflows.verify import classifier_scores
 
 # Listed pairs are scored in pieces of about this many values.
 _VALUES_AT_ONCE = 2**22
 
 
 class Scale(Protocol):
-    """What a matcher's scores mean."""
+    """What a matcher's scores mean; NaN where that is not known."""
 
-    @property
-    def calibrated(self) -> bool: ...
     def threshold(self, fmr: float) -> float: ...
     def fmr(self, scores: Floats) -> Floats: ...
     def log10_lr(self, scores: Floats) -> Floats: ...
@@ -72,3 +72,20 @@ def template_matcher(name: str, scale: Scale, acquired: Templates, read: Sequenc
         return np.concatenate([templates[first[piece]].paired_with(templates[second[piece]]) for piece in pieces])
 
     return Matcher(name, scale, scores, measures_of(read))
+
+
+def baseline_matcher(name: str, read: Sequence[Acquired], references: int) -> Matcher:
+    """Return PCA or LDA, fitted on the first `references` entries."""
+    from vultus.matching.baselines import fit_baseline
+
+    gallery = [one for one in read[:references] if one.faces]
+    baseline = fit_baseline(name, _aligned(gallery), [one.entry.subject for one in gallery])
+    return template_matcher(baseline.name, Calibration.cosine(""), baseline.templates(_aligned(read)), read)
+
+
+def classifier_matcher(classifier: PairClassifier, read: Sequence[Acquired]) -> Matcher:
+    return Matcher(classifier.name, classifier, classifier_scores(classifier, read), measures_of(read))
+
+
+def _aligned(read: Sequence[Acquired]) -> list[Pixels]:
+    return [face.aligned for one in read for face in one.faces[:1] if face.aligned is not None]

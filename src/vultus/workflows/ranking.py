@@ -1,13 +1,14 @@
 """Probes to ranked candidates, each with what its score means."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
+from vultus.face.record import Face
 from vultus.gallery.records import Event
 from vultus.matching.collections import Collection, Enrolled, Rule, score_pieces, score_subjects
 from vultus.matching.filters import Exclusion
@@ -24,6 +25,7 @@ _PROBES_AT_ONCE = 256
 _NEAR_FPIR = 0.9
 # Rules that normalise or rank need to see many subjects.
 _FUSION_DEPTH = 500
+_RESCORING_DEPTH = 100
 # Leaving each piece out in turn is done for probes of up to so many.
 _PIECES_EXPLAINED = 32
 
@@ -37,6 +39,8 @@ class Query:
     rule: Rule = Rule()  # noqa: RUF009
     exclusion: Exclusion | None = None
     reranker: Reranker | None = None
+    # Takes a probe's faces and subjects' ids, and returns scores in place of the pack's.
+    rescore: Callable[[Sequence[Face], Integers], Floats] | None = None
     actor: str | None = None
     case: str | None = None
 
@@ -59,12 +63,14 @@ def search_probes(gallery: Bound, probes: Iterable[Probe], query: Query) -> Iter
 
 
 def _depth(query: Query) -> int:
+    if query.rescore:
+        return max(query.top, _RESCORING_DEPTH)
     return query.top if query.rule.keeps_scale else max(query.top, _FUSION_DEPTH)
 
 
 def _threshold(gallery: Bound, query: Query) -> float | None:
     """A filter does not lower the threshold, so that it can never turn a non-match into a match."""
-    if not (gallery.calibration.calibrated and query.rule.keeps_scale):
+    if query.rescore or not (gallery.calibration.calibrated and query.rule.keeps_scale):
         return None
     return gallery.calibration.threshold(fmr_for(query.fpir, gallery.state.subjects))
 
@@ -131,6 +137,8 @@ class _Judge:
         if self._threshold is None:
             unscaled = "this rule ranks the subjects but has no known error rate, so there is no decision"
             notes.append(unscaled if self._calibration.calibrated else UNCALIBRATED)
+        if len(named) and not candidates and self._query.rescore:
+            notes.append("no subject could be rescored: that needs crops of photos on both sides")
         if hidden:
             notes.append(f"the filter left out {', '.join(one.subject for one in hidden)}, who would have matched")
         if len(matches) > 1:
@@ -146,8 +154,12 @@ class _Judge:
 
     def _candidates(self, probe: Probe, collection: Collection, listed: Integers) -> list[Candidate]:
         subject_ids, face_ids, enrolled = self._fetched.of(listed)
-        scores = score_subjects(collection, enrolled, self._calibration, self._query.rule)
-        order = np.argsort(-scores, kind="stable")
+        if self._query.rescore:
+            scores = self._query.rescore([face for piece in probe.used for face in piece.faces], subject_ids)
+        else:
+            scores = score_subjects(collection, enrolled, self._calibration, self._query.rule)
+        # NaN sorts last, and is dropped.
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
         if len(face_ids) > len(subject_ids):
             likeness = collection.pooled(self._calibration).against(enrolled.templates)[0]
             owners = np.repeat(np.arange(len(subject_ids)), np.diff(enrolled.starts, append=len(face_ids)))
@@ -187,7 +199,7 @@ class _Judge:
     def _evidence(
         self, probe: Probe, collection: Collection, enrolled: Enrolled, scores: Floats
     ) -> list[tuple[Evidence, ...]]:
-        if not 1 < len(collection) <= _PIECES_EXPLAINED:
+        if self._query.rescore or not 1 < len(collection) <= _PIECES_EXPLAINED:
             return [()] * len(scores)
         calibration, rule = self._calibration, self._query.rule
         alone = score_pieces(collection, enrolled, calibration, rule)

@@ -1,13 +1,14 @@
 """Who is this? Media to probes, and probes to candidates."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import TypedDict, Unpack
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
-from vultus.arrays import Floats
+from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
+from vultus.face.record import Face
 from vultus.matching.collections import Collection, Fusion, Rule, Views, Within
 from vultus.matching.conditions import parse_conditions
 from vultus.matching.pooling import Sightings
@@ -36,6 +37,7 @@ class SearchOptions(TypedDict, total=False):
     where: str | Sequence[str] | None
     rerank: RerankChoice
     rerank_by: str
+    rescore: Literal["parts", "corrected"] | None
     fusion: Fusion
     within: Within
     views: Views
@@ -62,6 +64,8 @@ def search_each(
 
 
 def search_embeddings(gallery: Bound, embeddings: Floats, **options: Unpack[SearchOptions]) -> list[SearchResult]:
+    if options.get("rescore"):
+        raise InputError("rescoring needs pictures, not embeddings")
     rows = np.atleast_2d(np.asarray(embeddings, np.float32))
     if rows.shape[1:] != (gallery.state.pack.dimension,) or not (np.isfinite(rows).all() and rows.any(axis=1).all()):
         raise InputError(f"embeddings must be rows of {gallery.state.pack.dimension} finite numbers, not all zero")
@@ -90,13 +94,25 @@ def _query(gallery: Bound, options: SearchOptions) -> Query:
         ),
         exclusion=gallery.exclusions.of(gallery.store, gallery.state, where) if where else None,
         reranker=Reranker.create(gallery, options.get("rerank"), options.get("rerank_by", "soft")),
+        rescore=_rescoring(gallery, options.get("rescore")),
         actor=options.get("actor"),
         case=options.get("case"),
     )
 
 
+def _rescoring(gallery: Bound, method: str | None) -> Callable[[Sequence[Face], Integers], Floats] | None:
+    if method is None:
+        return None
+    if method not in ("parts", "corrected"):
+        raise InputError(f"--rescore must be parts or corrected, not {method!r}")
+    # The 3D methods load SciPy, which an ordinary search should not wait for.
+    from vultus.workflows.rescoring import Rescorer
+
+    return Rescorer(gallery, by_parts=method == "parts").scores
+
+
 def _reader(gallery: Bound, query: Query, options: SearchOptions) -> Reader:
-    crop = bool(query.reranker and query.reranker.needs_crops)
+    crop = bool(query.rescore or (query.reranker and query.reranker.needs_crops))
     return gallery.reader(options.get("face"), options.get("min_quality"), crop=crop)
 
 

@@ -1,17 +1,21 @@
 """Is this the same person?"""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vultus.arrays import Floats, Integers
 from vultus.errors import Status
 from vultus.face.choosing import parse_face_choice
 from vultus.matching.calibration import Calibration, CalibrationChoice, load_calibration
+from vultus.matching.pair_classifier import ClassifierChoice, PairClassifier, load_classifier
 from vultus.matching.strength import DEFAULT_FMR, UNCALIBRATED, checked_rate
 from vultus.media.source import Media
 from vultus.models.pack import PackChoice, load_pack
 from vultus.tables.entry import Entry
-from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.acquire import Acquired, Reader, acquire
 from vultus.workflows.probes import Piece, make_probe
 from vultus.workflows.sources import single_entry
 
@@ -44,6 +48,7 @@ def verify(
     fmr: float = DEFAULT_FMR,
     pack: PackChoice = None,
     calibration: CalibrationChoice = None,
+    classifier: ClassifierChoice | None = None,
     face: str | int | None = None,
     min_quality: float | None = None,
 ) -> Verification:
@@ -54,17 +59,36 @@ def verify(
     checked_rate(fmr, "fmr")
     pack = load_pack(pack)
     calibration = load_calibration(pack, calibration)
+    trained = None if classifier is None else load_classifier(pack, classifier)
     entries = [single_entry(reference, "image 1"), single_entry(probe, "image 2")]
-    read = list(acquire(entries, Reader(pack, parse_face_choice(face), min_quality)))
+    read = list(acquire(entries, Reader(pack, parse_face_choice(face), min_quality, aligned=bool(trained))))
     pieces = tuple(map(Piece.of, read))
     first, second = (make_probe([acquired], calibration).collection for acquired in read)
     if first is None or second is None:
-        return refused(pieces)
+        return _refused(pieces)
+    if trained:
+        return replace(_classified(trained, read, fmr), pieces=pieces)
     score = first.pooled(calibration).paired_with(second.pooled(calibration))[0]
     return replace(judged(float(score), calibration, fmr, pack.name), pieces=pieces)
 
 
-def refused(pieces: tuple[Piece, ...]) -> Verification:
+def classifier_scores(classifier: PairClassifier, read: Sequence[Acquired]) -> Callable[[Integers, Integers], Floats]:
+    """Return what scores pairs of positions in `read`, by each entry's best face."""
+    aligned = [one.faces[0].aligned if one.faces else None for one in read]
+    return classifier.scorer(aligned, [one.entry.covariates for one in read])
+
+
+def _classified(classifier: PairClassifier, read: Sequence[Acquired], fmr: float) -> Verification:
+    scores = classifier_scores(classifier, read)(np.array([0]), np.array([1]))
+    score, threshold = float(scores[0]), classifier.threshold(fmr)
+    result = Verification(Status.OK, score=score, matcher=classifier.name, message=classifier.undecided(fmr))
+    if math.isnan(score - threshold):
+        return result
+    rate = float(classifier.fmr(scores)[0])
+    return replace(result, match=score >= threshold, fmr=rate, extrapolated=False, threshold=threshold)
+
+
+def _refused(pieces: tuple[Piece, ...]) -> Verification:
     unusable = [piece for piece in pieces if not piece.faces]
     return Verification(unusable[0].status, message="; ".join(piece.message for piece in unusable), pieces=pieces)
 

@@ -21,6 +21,10 @@ def compare(
         list[str] | None,
         typer.Option(metavar="NAME|FOLDER", help="The pack; repeat it to run several side by side."),
     ] = None,
+    baseline: Annotated[
+        list[str] | None, typer.Option(metavar="pca|lda", help="Add a matcher fitted on the references; repeatable.")
+    ] = None,
+    classifier: shared.ClassifierOption = None,
     fmr: shared.FmrOption = 1e-4,
     face: shared.FaceOption = None,
     min_quality: shared.MinQualityOption = None,
@@ -39,6 +43,8 @@ def compare(
             output=output,
             pack=pack,
             calibration=calibration,
+            baseline=baseline or (),
+            classifier=classifier,
             fmr=fmr,
             face=face,
             min_quality=min_quality,

@@ -51,6 +51,10 @@ def search(
         Literal["suited", "all", "confidence"],
         typer.Option(help="How a subject's front and side views are used."),
     ] = "suited",
+    rescore: Annotated[
+        Literal["parts", "corrected"] | None,
+        typer.Option(help="Rank the best 100 by 3D facial parts or pose-corrected views. Gives no decision."),
+    ] = None,
     face: shared.FaceOption = None,
     min_quality: shared.MinQualityOption = None,
     pack: shared.PackOption = None,
@@ -78,6 +82,7 @@ def search(
             fusion=fusion,
             within=within,
             views=views,
+            rescore=rescore,
             face=face,
             min_quality=min_quality,
             case=case,

@@ -23,6 +23,7 @@ def verify(
     min_quality: shared.MinQualityOption = None,
     pack: shared.PackOption = None,
     calibration: shared.CalibrationOption = None,
+    classifier: shared.ClassifierOption = None,
     case: shared.CaseOption = None,
     json: shared.JsonOption = False,
 ) -> None:
@@ -34,15 +35,22 @@ def verify(
         from vultus.workflows.verify import verify as verify_files
 
         result = verify_files(
-            first, second, fmr=fmr, pack=pack, calibration=calibration, face=face, min_quality=min_quality
+            first,
+            second,
+            classifier=classifier,
+            fmr=fmr,
+            pack=pack,
+            calibration=calibration,
+            face=face,
+            min_quality=min_quality,
         )
-    elif gallery and subject and not second:
+    elif gallery and subject and not (second or classifier):
         from vultus.workflows.gallery import Gallery
 
         with Gallery(gallery, pack=pack, calibration=calibration) as opened:
             result = opened.verify(first, subject, fmr=fmr, face=face, min_quality=min_quality, case=case)
     else:
-        raise InputError("verify takes two files, or one file with --gallery and --subject")
+        raise InputError("verify takes two files, or one file with --gallery and --subject and no --classifier")
     if json:
         show_json(result)
     elif result.status is Status.OK:
