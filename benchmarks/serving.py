@@ -1,0 +1,53 @@
+"""A `vultus serve` process on a free loopback port, and a client that costs little beside it."""
+
+import http.client
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_BOUNDARY = "9c1f0e7a5b3d4c26"
+
+
+@dataclass(frozen=True)
+class Served:
+    url: str
+    token: str
+    process: psutil.Process
+    start_seconds: float
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection(self.url.removeprefix("http://"))
+
+    def ask(self, connection: http.client.HTTPConnection, path: str, upload: bytes | None = None) -> tuple[int, float]:
+        """Make one request, a POST if there is an upload; return its status and its seconds."""
+        headers, body = {"Authorization": f"Bearer {self.token}"}, None
+        if upload is not None:
+            headers["Content-Type"] = f"multipart/form-data; boundary={_BOUNDARY}"
+            head = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="file"; filename="probe"\r\n\r\n'
+            body = head.encode() + upload + f"\r\n--{_BOUNDARY}--\r\n".encode()
+        start = time.perf_counter()
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        reply = connection.getresponse()
+        reply.read()
+        return reply.status, time.perf_counter() - start
+
+
+@contextmanager
+def serving(gallery: Path) -> Iterator[Served]:
+    """Serve a gallery that has no administrator yet."""
+    command = [Path(sys.executable).with_name("vultus"), "serve", gallery, "--port", "0", "--json"]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            started = json.loads(process.stdout.readline())
+            yield Served(started["url"], started["token"], psutil.Process(process.pid), time.perf_counter() - start)
+        finally:
+            process.send_signal(signal.SIGINT)

@@ -1,0 +1,1 @@
+"""The web app and the REST API: parse, call one workflow, present."""
