@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
@@ -18,6 +18,9 @@ from vultus.matching.templates import Templates
 from vultus.progress import Progress, silent
 
 PREFIX = "templates_"
+# A probe's row, a face id and its subject's id; by probe, and then about best first.
+Shortlist: TypeAlias = tuple[Integers, Integers, Integers]
+_PROBES_AT_ONCE = 256
 _EMBEDDINGS = (
     select(faces.c.id, faces.c.subject_id, embeddings.c.embedding, embeddings.c.kind == "sketch")
     .select_from(queries.FACES_WITH_EMBEDDINGS)
@@ -82,16 +85,15 @@ class Index(ABC):
         `excluded` has a flag for each subject id, and its last for any later id. Those subjects' faces are hits
         only if they score at least `unless_from`.
         """
-        barred = None if excluded is None else Barred(excluded, math.inf if unless_from is None else unless_from)
-        state = self._state()
+        state, barred = self._state(), _barred(excluded, unless_from)
         shape = len(probes), min(k, state.faces)
         hits = Hits(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32))
         if not hits.scores.size:
             return hits
-        at_once = int(np.clip(8 * faces_at_once(self._dimension) // shape[1], 1, 256))
+        at_once = int(np.clip(8 * faces_at_once(self._dimension) // shape[1], 1, _PROBES_AT_ONCE))
         for start in range(0, len(probes), at_once):
             block = probes[start : start + at_once]
-            asked, face_ids = self._shortlist(state, block, shape[1], barred)
+            asked, face_ids, _ = self._shortlist(state, block, shape[1], barred)
             with self._database.reading() as connection:
                 ids, owners, stored = self._read(connection, among(faces.c.id, np.unique(face_ids)))
             # The store has the last word: a face erased a moment ago drops out here.
@@ -106,6 +108,24 @@ class Index(ABC):
             hits.face_ids[cells], hits.subject_ids[cells] = ids[best.rows], owners[best.rows]
             hits.scores[cells] = best.scores
         return hits
+
+    def owners_of_best(
+        self, probes: Templates, k: int, *, excluded: Flags | None = None, unless_from: float | None = None
+    ) -> list[Integers]:
+        """Return, for each probe, the subject of each of its best `k` faces and of a few that come close.
+
+        This is `search` without the exact scores, for callers who will score the subjects themselves. The order
+        is approximate. Excluded subjects who come close to `unless_from` are listed on top of the `k`.
+        """
+        state, barred = self._state(), _barred(excluded, unless_from)
+        if not (k := min(k, state.faces)):
+            return [np.zeros(0, np.int64)] * len(probes)
+        lists = []
+        for start in range(0, len(probes), _PROBES_AT_ONCE):
+            block = probes[start : start + _PROBES_AT_ONCE]
+            asked, _, owners = self._shortlist(state, block, k, barred)
+            lists += np.split(owners, np.searchsorted(asked, range(1, len(block))))
+        return lists
 
     def refresh(self, progress: Progress = silent) -> None:
         """Catch up now, and not at the next search."""
@@ -127,5 +147,9 @@ class Index(ABC):
     def _catch_up(self, state: State, progress: Progress) -> object: ...
 
     @abstractmethod
-    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> tuple[Integers, Integers]:
-        """Return pairs of a probe's row and a face id, among which are each probe's best `k`."""
+    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> Shortlist:
+        """Return some faces for each probe, among which are its best `k`."""
+
+
+def _barred(excluded: Flags | None, unless_from: float | None) -> Barred | None:
+    return None if excluded is None else Barred(excluded, math.inf if unless_from is None else unless_from)

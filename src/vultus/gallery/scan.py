@@ -1,5 +1,6 @@
 """Approximate scores of queries against every row, in 8-bit integers: a quarter of the memory to stream."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,8 +15,10 @@ from vultus.matching.templates import Templates
 LIVE = 64.0
 # Rounding moves a score by about 0.4 of a quantisation step (one standard deviation).
 MARGIN_IN_STEPS = 3.0
-# Up to this many queries, the rows are streamed as they lie; for more it pays to repack each tile.
-_FEW = 4
+# Scores worked out at once, and how many rows are screened by their best score.
+_TILE = 2**19
+_LONGEST_TILE = 2**17
+_GROUP = 16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,7 +52,8 @@ class Candidates:
 
     def ranked(self) -> tuple["Candidates", Integers]:
         """Return them by query, best first and then by row, with each one's rank from 0."""
-        ordered = self[np.lexsort((self.rows, -self.scores, self.queries))]
+        # NumPy sorts 16-bit keys in linear time; a scan has at most a few hundred queries.
+        ordered = self[np.lexsort((self.rows, -self.scores, self.queries.astype(np.int16)))]
         return ordered, np.arange(len(ordered.rows)) - np.searchsorted(ordered.queries, ordered.queries)
 
 
@@ -100,35 +104,35 @@ class Shortlister:
         found: list[Candidates] = []
         waiting = 0
         for first, scores in self._tiles(rows, start, stop):
-            owners = subject_ids[first : first + scores.shape[1]]
+            owners = subject_ids[first : first + len(scores)]
             if first == start:
-                free = scores[:, ~barred.of(owners)] if barred else scores
-                if free.shape[1] > self._k:
-                    np.maximum(floors, np.partition(free, -self._k)[:, -self._k] - self._margin, out=floors)
-            hopeful = np.flatnonzero(scores.max(axis=1) >= floors)
-            scores = scores if len(hopeful) == count else scores[hopeful]
-            passing = scores >= floors[hopeful, None]
-            if barred and np.count_nonzero(passing) > len(owners) // 4:
-                # Few subjects are left, so the floors stay low: it is cheaper to bar whole columns.
-                passing &= ~barred.of(owners) | (scores >= self._bars[hopeful, None])
-            places = np.flatnonzero(passing)
-            queries, columns = np.divmod(places, len(owners))
-            new = Candidates(hopeful[queries], columns + first, scores.ravel()[places])
+                self._raise_floors(floors, scores[~barred.of(owners)] if barred else scores)
+            if barred and barred.of(owners[::64]).mean() > 0.95:
+                # With few subjects left the floors stay low, and it is cheaper to bar whole rows.
+                scores *= ~barred.of(owners)[:, None] | (scores >= self._bars)
+            places, queries = _reaching(scores, floors)
+            new = Candidates(queries, places + first, scores[places, queries])
             if barred:
-                apart = barred.of(owners[columns])
-                kept = ~apart | (new.scores >= self._bars[new.queries])
-                new = Candidates(new.queries + count * apart, new.rows, new.scores)[kept]
+                apart = barred.of(owners[places])
+                kept = ~apart | (new.scores >= self._bars[queries])
+                new = Candidates(queries + count * apart, new.rows, new.scores)[kept]
             found.append(new)
             waiting += len(new.rows)
-            if waiting > max(2 * self._k * count, 256):
+            if waiting > max(self._k * count, 256):
                 best, raised = self._best(found)
                 found, waiting, floors = [best], 0, np.maximum(floors, raised)
         return Candidates.joined(found)
 
     def shortlist(self, parts: list[Candidates]) -> tuple[Integers, Integers]:
-        """Return the query and the row of each candidate that is still within reach after all the scans."""
+        """Return the query and row of each candidate still within reach after all the scans, best first."""
         best, _ = self._best(parts)
-        return best.queries % len(self._codes), best.rows
+        if self._barred:
+            best, _ = Candidates(best.queries % len(self._codes), best.rows, best.scores).ranked()
+        return best.queries, best.rows
+
+    def _raise_floors(self, floors: Floats, scores: Floats) -> None:
+        if len(scores) > self._k:
+            np.maximum(floors, np.partition(scores.T.copy(), -self._k)[:, -self._k] - self._margin, out=floors)
 
     def _best(self, parts: list[Candidates]) -> tuple[Candidates, Floats]:
         """Return the candidates within reach, and the score that each query's further ones will need."""
@@ -141,17 +145,22 @@ class Shortlister:
         return ordered[kept], floors[: len(self._codes)]
 
     def _tiles(self, rows: Quantised, start: int, stop: int) -> Iterator[tuple[int, Floats]]:
-        """Yield (queries, rows) scores in pieces that stay in the processor's cache."""
-        count = len(self._codes)
-        size = max(2**16 // count, 512)
-        packed = numkong.dots_pack(self._codes, dtype="int8") if count <= _FEW else None
+        """Yield (rows, queries) scores in pieces that stay in the processor's cache."""
+        size = min(_TILE // len(self._codes) // _GROUP * _GROUP, _LONGEST_TILE)
+        packed = numkong.dots_pack(self._codes, dtype="int8")
+        room = np.empty((min(size, stop - start), len(self._codes)), np.float32)
         for first in range(start, stop, size):
             tile = slice(first, min(first + size, stop))
-            if packed is None:
-                dots = np.asarray(numkong.dots_packed(self._codes, numkong.dots_pack(rows.codes[tile], dtype="int8")))
-            else:
-                dots = np.asarray(numkong.dots_packed(rows.codes[tile], packed)).T
-            scores = dots.astype(np.float32, order="C")
-            scores *= rows.scales[tile] * np.float32(self._step)
-            scores += rows.offsets[tile]
+            dots = np.asarray(numkong.dots_packed(rows.codes[tile], packed))
+            steps = rows.scales[tile, None] * np.float32(self._step)
+            scores = np.multiply(dots, steps, out=room[: len(dots)], dtype=np.float32, casting="unsafe")
+            scores += rows.offsets[tile, None]
             yield first, scores
+
+
+def _reaching(scores: Floats, floors: Floats) -> tuple[Integers, Integers]:
+    """Return the rows and columns of the few scores that reach their column's floor, in about one pass."""
+    grouped = scores.reshape(math.gcd(len(scores), _GROUP), -1)
+    hopeful = np.flatnonzero(grouped.max(axis=0).reshape(-1, len(floors)) >= floors)
+    members, which = np.nonzero(grouped[:, hopeful] >= floors[hopeful % len(floors)])
+    return np.divmod(members * grouped.shape[1] + hopeful[which], len(floors))

@@ -11,7 +11,7 @@ from vultus.arrays import Integers
 from vultus.cores import usable_cores
 from vultus.gallery.array_files import Columns
 from vultus.gallery.database import Database
-from vultus.gallery.index import Index, Scoring, faces_at_once, index_name
+from vultus.gallery.index import Index, Scoring, Shortlist, faces_at_once, index_name
 from vultus.gallery.mirror import mirror
 from vultus.gallery.records import State
 from vultus.gallery.scan import Barred, Quantised, Shortlister, code_width, quantise
@@ -52,7 +52,7 @@ class ScanIndex(Index):
     def _catch_up(self, state: State, progress: Progress) -> Columns:
         return self._mirror.at(state, progress).columns
 
-    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> tuple[Integers, Integers]:
+    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> Shortlist:
         columns = self._catch_up(state, silent)
         rows = Quantised(columns["codes"], columns["scales"], columns["offsets"])
         shortlister = Shortlister(probes, k, barred)
@@ -61,4 +61,4 @@ class ScanIndex(Index):
         mine, *theirs = itertools.pairwise(len(rows) * share // shares for share in range(shares + 1))
         others = [self._threads.submit(scan, *share) for share in theirs]
         asked, found = shortlister.shortlist([scan(*mine), *(other.result() for other in others)])
-        return asked, found + 1
+        return asked, found + 1, columns["subjects"][found]

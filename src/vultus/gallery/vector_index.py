@@ -9,7 +9,7 @@ from sqlalchemy import Connection, inspect, select, text
 
 from vultus.arrays import Floats, Integers
 from vultus.gallery.database import Database, among
-from vultus.gallery.index import PREFIX, Index, Scoring, faces_at_once, index_name
+from vultus.gallery.index import PREFIX, Index, Scoring, Shortlist, faces_at_once, index_name
 from vultus.gallery.records import State
 from vultus.gallery.scan import Barred
 from vultus.gallery.schema import faces
@@ -106,23 +106,26 @@ class VectorIndex(Index):
             for face_id, vector in zip(face_ids.tolist(), vectors, strict=True):
                 copy.write_row((face_id, HalfVector(vector)))
 
-    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> tuple[Integers, Integers]:
+    def _shortlist(self, state: State, probes: Templates, k: int, barred: Barred | None) -> Shortlist:
         self._catch_up(state, silent)
         wanted = k + k // 4 + 8
         vectors = _with_last(probes.vectors, np.ones(len(probes)))
         asked, face_ids, owners = self._nearest(vectors, max(wanted, _BEAM) if barred else wanted)
         if not barred:
-            return asked, face_ids
+            return asked, face_ids, owners
         # Keep the nearest, whoever they are, and the nearest that are not barred.
         free, firsts = ~barred.of(owners), np.searchsorted(asked, asked)
         free_before = np.cumsum(free) - free
         kept = (np.arange(len(asked)) - firsts < wanted) | (free & (free_before - free_before[firsts] < wanted))
-        pairs = np.column_stack([asked, face_ids])[kept]
+        found = np.array([asked, face_ids, owners])[:, kept]
         short = np.flatnonzero(np.bincount(asked[free], minlength=len(probes)) < wanted)
         if len(short):
-            asked, face_ids, _ = self._nearest(vectors[short], wanted, barred)
-            pairs = np.unique(np.vstack([pairs, np.column_stack([short[asked], face_ids])]), axis=0)
-        return pairs[:, 0], pairs[:, 1]
+            # The scan's list takes the place of the graph's, after the barred faces that the graph found.
+            scanned = self._nearest(vectors[short], wanted, barred)
+            scanned[0] = short[scanned[0]]
+            found = np.hstack([found[:, ~(np.isin(found[0], short) & free[kept])], scanned])
+        asked, face_ids, owners = found[:, np.argsort(found[0], kind="stable")]
+        return asked, face_ids, owners
 
     def _nearest(self, vectors: Floats, count: int, barred: Barred | None = None) -> Integers:
         """Return rows of probes' places, face ids and subject ids, by probe and then nearest first."""
