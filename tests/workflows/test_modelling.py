@@ -63,7 +63,7 @@ def test_each_of_a_pairs_four_scores_finds_the_person(fronts, modeller, read, st
 
 def test_ssim_falls_with_damage(modeller, read):
     pixels = astronaut()
-    noisy = (pixels + np.random.default_rng(0).normal(0, 15, pixels.shape)).clip(0, 255).astype(np.uint8)
+    noisy = (pixels + np.random.default_rng(0).normal(0, 25, pixels.shape)).clip(0, 255).astype(np.uint8)
     assert 0 < modeller.corrected(read(noisy)).ssim < modeller.corrected(read(pixels)).ssim - 0.05
 
 

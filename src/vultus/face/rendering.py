@@ -85,7 +85,7 @@ def inner_face(frontal: Rendering) -> Pixels:
 
 def sample(pixels: Pixels, places: Floats, *, interpolation: int = cv2.INTER_LINEAR) -> Pixels:
     """Return the picture's values at (height, width, 2) places."""
-    return cv2.remap(pixels, np.ascontiguousarray(places), None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(pixels, np.ascontiguousarray(places), None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _painted(
@@ -93,7 +93,7 @@ def _painted(
 ) -> tuple[Floats, Floats]:
     """Return the raster's colours, each from the view that shows it best, and how far each is mirrored."""
     head_on = np.maximum(-normals(shape, average.triangles)[:, 2], 0.25)
-    inside = raster.shares.any(axis=-1)
+    inside = np.asarray(raster.shares.any(axis=-1))
     layers, weights, seen = [], [], []
     for position, shot in enumerate(shots):
         places = shot.places(shape)
@@ -118,7 +118,7 @@ def _painted(
     return _blend([real, mirrored], [1 - filled, filled], inside, zoom), filled
 
 
-def _blend(layers: list[Floats], weights: list[Floats], inside: Flags, zoom: float) -> Floats:
+def _blend(layers: Sequence[Floats], weights: Sequence[Floats], inside: Flags, zoom: float) -> Floats:
     """Mix pictures so that detail changes over sharply, which keeps it crisp, and lighting gently."""
     if len(layers) == 1:
         return layers[0]

@@ -121,7 +121,7 @@ class PartsMatcher:
         for position, subject in enumerate(subjects):
             if subject is None:
                 continue
-            places = cv2.transform(subject.surface, probe.camera(subject.shape)[:, :2].T)
+            places: Pixels = cv2.transform(subject.surface, probe.camera(subject.shape)[:, :2].T)
             bins = self._bins(grey, places, cells)
             own = np.bincount(bins.ravel()).astype(np.float32).take(bins)
             for template in subject.templates:
@@ -133,7 +133,7 @@ class PartsMatcher:
         nearer = int(probe.mesh is None)
         lead, other_lead = _lead(distances[nearer]), _lead(distances[1 - nearer])
         trusted = abs(probe.yaw) <= FRONTAL_WITHIN or lead >= min(gap, other_lead)
-        return PartsRanking(*distances, believed=("frontal", "profile")[nearer if trusted else 1 - nearer])
+        return PartsRanking(distances[0], distances[1], ("frontal", "profile")[nearer if trusted else 1 - nearer])
 
     def _bins(self, grey: Pixels, places: Floats, cells: Integers) -> Integers:
         """Return the (cells, 25) histogram bins that the pixels fall in; each cell has bins of its own."""

@@ -26,7 +26,7 @@ def faces(
     if json:
         show_json(listed)
     elif listed.people:
-        columns = {
+        columns: dict[str, list[object]] = {
             "Face": [person.number for person in listed.people],
             "First seen": [_clock(person.start) for person in listed.people],
             "Last seen": [_clock(person.end) for person in listed.people],
