@@ -4,6 +4,7 @@ python -m scripts.fit_quality DATA standard|classic|occlusion|baselines
 """
 
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,9 +41,13 @@ def frontal(entries: list[Entry]) -> list[Entry]:
 def fit_utility(data: Path, name: str) -> None:
     pack = load_pack(name)
     entries = seen_entries(data, "lfw", "cfp", "fgnet", "london")
-    # The classic pack's detector does not see profiles.
-    chosen = frontal(entries) if name == "classic" else entries
-    trained = train_quality(chosen, pack.folder / utility.FILE_NAME, pack=pack, face="center", model="ridge")
+    photos = Counter(entry.subject for entry in entries)
+    entries = [entry for entry in entries if photos[entry.subject] > 1]
+    if name == "classic":
+        # Its detector is slow, and does not see profiles.
+        people = set(sorted(photos)[::3])
+        entries = frontal([entry for entry in entries if entry.subject in people])
+    trained = train_quality(entries, pack.folder / utility.FILE_NAME, pack=pack, face="center", model="ridge")
     print(trained.faces, "faces")
 
 

@@ -14,7 +14,9 @@ _EYES_TO_CHIN = 80
 _REACH = 3
 _LEAST_PIXELS = 300
 # In levels of 255: how far a colour must be from the background's to be hair.
-_UNLIKE = 14
+_UNLIKE = 28
+# In percent of what lies outside the head.
+_SURELY_BACKGROUND = 10
 
 
 def background_measures(portrait: Portrait) -> dict[str, float]:
@@ -24,7 +26,7 @@ def background_measures(portrait: Portrait) -> dict[str, float]:
     end = np.minimum((eyes[0] + reach, portrait.mesh.points[places.LIPS, 1].mean()), portrait.pixels.shape[1::-1])
     scale = _EYES_TO_CHIN / portrait.eyes_to_chin
     width, height = ((end - start) * scale).astype(int).tolist()
-    unseen = {"background_gradient": float("nan"), "background_level": float("nan")}
+    unseen = dict.fromkeys(("background_gradient", "background_spread", "background_level"), float("nan"))
     if min(width, height) < 1:
         return unseen
     transform = placing(start, (0, 0), scale=scale)
@@ -35,7 +37,13 @@ def background_measures(portrait: Portrait) -> dict[str, float]:
     light = luminance(picture)
     gradient = cv2.magnitude(cv2.Scharr(light, cv2.CV_32F, 1, 0), cv2.Scharr(light, cv2.CV_32F, 0, 1))
     level = cv2.mean(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), zone)[0]
-    return {"background_gradient": cv2.mean(gradient, zone)[0], "background_level": level}
+    colours = picture[zone > 0][::4]
+    spread = np.percentile(np.abs(colours - np.median(colours, axis=0)).max(axis=1), 97)
+    return {
+        "background_gradient": cv2.mean(gradient, zone)[0],
+        "background_spread": float(spread),
+        "background_level": level,
+    }
 
 
 def _behind(picture: Pixels, portrait: Portrait, transform: Floats) -> Pixels:
@@ -46,10 +54,12 @@ def _behind(picture: Pixels, portrait: Portrait, transform: Floats) -> Pixels:
     zone = 1 - head
     if not zone.any():
         return zone
-    usual = np.median(picture[zone > 0][::16], axis=0)
-    alike = cv2.inRange(picture, usual - 2 * _UNLIKE, usual + 2 * _UNLIKE)
+    # What lies farthest from the head is background whatever it looks like, so a busy one cannot pass for hair.
+    distance = cv2.distanceTransform(zone, cv2.DIST_L2, 3)
+    farthest = distance >= np.percentile(distance[zone > 0], 100 - _SURELY_BACKGROUND)
+    usual = np.median(picture[farthest], axis=0)
+    alike = cv2.inRange(picture, usual - _UNLIKE, usual + _UNLIKE)
     _, pieces = cv2.connectedComponents(((alike == 0) & hair_limit) | head)
     hair = (pieces == pieces.flat[head.argmax()]).astype(np.uint8)
-    rest: Pixels = zone & (1 - cv2.dilate(hair, np.ones((13, 13), np.uint8)))
-    # If little is left, it was a busy background and not hair that differed.
-    return rest if cv2.countNonZero(rest) >= 0.3 * cv2.countNonZero(zone) else zone
+    behind: Pixels = (zone & (1 - cv2.dilate(hair, np.ones((11, 11), np.uint8)))) | farthest
+    return behind

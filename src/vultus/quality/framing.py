@@ -37,10 +37,10 @@ def expression_measures(portrait: Portrait) -> dict[str, float]:
     right, left = frontal[[places.LIPS[0], places.LIPS[10]]]
     eyes = math.dist(frontal[places.RIGHT_EYE[0]], frontal[places.LEFT_EYE[0]])
     middle = frontal[places.INNER_UPPER_LIP[1]] + frontal[places.INNER_LOWER_LIP[1]]
-    # A smile both widens the mouth and lifts its corners.
+    # A smile also widens the mouth, but a limit on width would fail people whose mouths are wide.
     lift = (middle - right - left)[1] / 2
     return {
         "eye_opening": min(openings) / portrait.eyes_to_chin,
         "mouth_opening": parting / portrait.eyes_to_chin,
-        "smile": (math.dist(right, left) + 2 * lift) / eyes,
+        "smile": lift / eyes,
     }

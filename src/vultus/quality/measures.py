@@ -20,12 +20,12 @@ from vultus.quality.portrait import Portrait
 _BY_REGION = (
     ("face", "utility"),
     ("head", "yaw pitch roll head_size head_height off_centre leftward_crop rightward_crop margin_above margin_below"),
-    ("eyes", "inter_eye_distance eye_opening eyes_hidden clipped_eyes"),
+    ("eyes", "inter_eye_distance eye_opening eyes_hidden eye_light clipped_eyes"),
     ("mouth", "mouth_opening smile mouth_hidden"),
     ("face", "face_hidden sharpness blockiness highlights shadows crushed_share clipped_share"),
     ("face", "luminance_mean luminance_variance dark_share bright_share dynamic_range"),
     ("cheeks", "light_balance illumination_uniformity colour_distance"),
-    ("background", "background_gradient background_level"),
+    ("background", "background_gradient background_spread background_level"),
     ("others", "second_face"),
 )
 REGION_OF = {name: region for region, names in _BY_REGION for name in names.split()}

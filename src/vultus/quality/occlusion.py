@@ -26,6 +26,13 @@ def network_input(aligned: Pixels) -> Floats:
     return planes
 
 
+def eye_light(aligned: Pixels) -> float:
+    """Return the brightness round the lighter eye as a share of the cheeks'. Dark lenses and peaks lower it."""
+    brightest = aligned[46:82, 30:82].max(axis=2)
+    eye = max(np.percentile(part, 75) for part in (brightest[:15, :18], brightest[:15, -18:]))
+    return float((eye + 1) / (np.median(brightest[22:]) + 1))
+
+
 class OcclusionModel:
     """Loads on first use. Threads may share it."""
 
@@ -38,12 +45,13 @@ class OcclusionModel:
         logits = self._network(network_input(aligned)[None])[0]
         if logits.size != OUTPUT_SIDE**2:
             raise InputError(f"{self._path}: not a network made by `vultus train occlusion`")
-        return (cv2.resize(logits[0, 0], (ALIGNED_SIDE, ALIGNED_SIDE)) > 0).astype(np.uint8)
+        return np.asarray(cv2.resize(logits.reshape(OUTPUT_SIDE, -1), (ALIGNED_SIDE, ALIGNED_SIDE)) > 0, np.uint8)
 
 
 def occlusion_measures(portrait: Portrait, landmarks: Floats, model: OcclusionModel) -> dict[str, float]:
     """Return the hidden share of the face, of the mouth, and of the more hidden eye."""
-    hidden = model.hidden(align(portrait.pixels, landmarks))
+    aligned = align(portrait.pixels, landmarks)
+    hidden = model.hidden(aligned)
     transform = similarity(landmarks, ALIGNED_LANDMARKS)
 
     def share(region: Region) -> float:
@@ -51,6 +59,7 @@ def occlusion_measures(portrait: Portrait, landmarks: Floats, model: OcclusionMo
 
     return {
         "eyes_hidden": max(share([eye]) for eye in portrait.regions["eyes"]),
+        "eye_light": eye_light(aligned),
         "mouth_hidden": share(portrait.regions["mouth"]),
         "face_hidden": share(portrait.regions["face"]),
     }

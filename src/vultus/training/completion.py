@@ -7,7 +7,7 @@ from vultus.arrays import Floats, Integers
 
 _MOST_TASTES = 6
 # The trace norm's weight, as a share of the largest singular value that chance answers would give.
-_PENALTY = 0.6
+_PENALTY = 0.3
 _MOST_STEPS = 150
 
 

@@ -19,15 +19,20 @@ def occluded(aligned: Pixels, scenery: Pixels, random: np.random.Generator) -> t
 
     `scenery` is any other picture; its corners lend their texture. Light, focus and placing vary either way.
     """
-    mask = np.zeros(_SIZE, np.uint8)
-    picture = aligned.copy()
+    mask: Pixels = np.zeros(_SIZE, np.uint8)
+    picture = aligned
     if random.random() > _UNCOVERED_SHARE:
         shape = _SHAPES[random.integers(len(_SHAPES))]
         shape(mask, random)
         dark = shape is _sunglasses
-        picture = cv2.copyTo(_lenses(aligned, random) if dark else _surface(aligned, scenery, random), mask, picture)
+        cover = _lenses(aligned, random) if dark else _surface(aligned, scenery, random)
+        # A hard edge would give every made-up occluder away.
+        share = cv2.GaussianBlur(mask, (0, 0), random.uniform(0.3, 1.8)) / np.float32(255)
+        picture = cv2.blendLinear(cover, aligned, share, 1 - share)
     # A covered face's landmarks are less sure.
     slack = 2.5 if mask.any() and random.random() < 0.5 else 1.0
+    # Beyond the photo's edge nothing can be seen either.
+    mask = cv2.max(mask, cv2.erode(cv2.inRange(aligned, np.zeros(3), np.zeros(3)), np.ones((3, 3), np.uint8)))
     x, y = _MIDDLE + random.normal(0, 2 * slack, 2)
     view = placing(_MIDDLE, (x, y), scale=random.lognormal(0, 0.05 * slack), degrees=random.normal(0, 3 * slack))
     if random.random() < 0.5:
@@ -45,8 +50,8 @@ def _relit(picture: Pixels, random: np.random.Generator) -> Pixels:
 
 def _surface(aligned: Pixels, scenery: Pixels, random: np.random.Generator) -> Pixels:
     kind = random.random()
-    if kind < 0.3:
-        side = random.integers(12, 26)
+    if kind < 0.28:
+        side = int(random.integers(12, 26))
         left = random.choice([0, ALIGNED_SIDE - side])
         top = random.integers(ALIGNED_SIDE - side)
         tile = scenery[top : top + side, left : left + side]
@@ -54,9 +59,12 @@ def _surface(aligned: Pixels, scenery: Pixels, random: np.random.Generator) -> P
         cloth = cv2.copyMakeBorder(tile, 0, reach, 0, reach, cv2.BORDER_REFLECT)
         return cv2.resize(cloth, _SIZE)
     colour: Floats
-    if kind < 0.5:
+    if kind < 0.46:
         colour = aligned[62:78, 30:82].mean(axis=(0, 1)) * random.uniform(0.75, 1.3)
-    elif kind < 0.75:
+    elif kind < 0.62:
+        # A grey as bright as the face is the hardest to see, since the network's input there is zero.
+        colour = np.full(3, aligned[28:104, 24:88].mean() * random.uniform(0.9, 1.1))
+    elif kind < 0.8:
         colour = np.full(3, random.choice([0, 255, random.uniform(0, 255)]))
     else:
         colour = random.uniform(20, 235) + random.normal(0, 35, 3)
@@ -70,13 +78,14 @@ def _surface(aligned: Pixels, scenery: Pixels, random: np.random.Generator) -> P
 
 
 def _lenses(aligned: Pixels, random: np.random.Generator) -> Pixels:
-    glint = cv2.resize(random.exponential(8, (9, 9)), _SIZE, interpolation=cv2.INTER_CUBIC)[..., None]
-    lenses: Pixels = np.clip(aligned * random.uniform(0, 0.15) + glint + random.uniform(0, 25, 3), 0, 255)
+    glint = cv2.resize(random.exponential(random.uniform(2, 25), (20, 20)), _SIZE, interpolation=cv2.INTER_CUBIC)
+    tint = random.uniform(0, 0.4) * random.uniform(0.6, 1, 3)
+    lenses: Pixels = np.clip(aligned * tint + glint[..., None] + random.uniform(0, 20, 3), 0, 255)
     return lenses.astype(np.uint8)
 
 
 def _sunglasses(mask: Pixels, random: np.random.Generator) -> None:
-    extent = random.uniform((28, 17), (37, 30))
+    extent = random.uniform((24, 14), (37, 29))
     drop = random.uniform(0, 4)
     for x, y in ALIGNED_LANDMARKS[:2]:
         cv2.ellipse(mask, ((x, y + drop), extent.tolist(), 0), 255, cv2.FILLED)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,9 +15,10 @@ from vultus.quality.occlusion import INPUT_SIDE, OUTPUT_SIDE, network_input
 from vultus.training.occluders import occluded
 
 try:
-    import onnx
     import torch
     from torch import nn
+
+    from vultus.training.graphs import Graph
 except ImportError as error:
     raise MissingExtra("Training the occlusion network", "train") from error
 
@@ -32,7 +34,7 @@ def train_occlusion_network(
     random = np.random.default_rng(seed)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = _untrained().to(memory_format=torch.channels_last)
+        network = _untrained()
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps)
     # Hair, collars and the background lie outside this oval, and are neither face nor occluder.
@@ -52,7 +54,7 @@ def train_occlusion_network(
         schedule.step()
         progress("Training", step + 1, steps)
     with atomic_path(target) as scratch:
-        scratch.write_bytes(_as_onnx(network.eval()).SerializeToString())
+        scratch.write_bytes(_as_onnx(network.eval()))
 
 
 def _untrained() -> nn.Sequential:
@@ -66,21 +68,13 @@ def _untrained() -> nn.Sequential:
     return nn.Sequential(*layers, nn.Conv2d(channels, 1, 1))
 
 
-def _as_onnx(network: nn.Sequential) -> onnx.ModelProto:
-    layers = list(network)
-    fused = [nn.utils.fuse_conv_bn_eval(*layers[start : start + 2]) for start in range(0, len(layers) - 1, 3)]
-    nodes, weights = [], []
+def _as_onnx(network: nn.Sequential) -> bytes:
+    layers: list[Any] = list(network)
+    fused = [nn.utils.fuse_conv_bn_eval(*pair) for pair in zip(layers[:-1:3], layers[1::3], strict=True)]
+    graph = Graph((1, 3, INPUT_SIDE, INPUT_SIDE))
     for depth, layer in enumerate([*fused, layers[-1]]):
-        values = {f"{name}{depth}": value.detach().numpy() for name, value in layer.named_parameters()}
-        weights += [onnx.numpy_helper.from_array(value, name) for name, value in values.items()]
         if depth:
-            nodes.append(onnx.helper.make_node("Relu", [f"out{depth - 1}"], [f"in{depth}"]))
-        geometry = {"strides": layer.stride, "dilations": layer.dilation, "pads": layer.padding * 2}
-        inputs = [f"in{depth}", f"weight{depth}", f"bias{depth}"]
-        nodes.append(onnx.helper.make_node("Conv", inputs, [f"out{depth}"], **geometry))
-    given, made = (
-        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, (1, channels, side, side))
-        for name, channels, side in (("in0", 3, INPUT_SIDE), (f"out{len(fused)}", 1, OUTPUT_SIDE))
-    )
-    graph = onnx.helper.make_graph(nodes, "occlusion", [given], [made], weights)
-    return onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
+            graph.add("Relu")
+        weights = layer.weight.detach().numpy(), layer.bias.detach().numpy()
+        graph.add("Conv", *weights, strides=layer.stride, dilations=layer.dilation, pads=layer.padding * 2)
+    return graph.finished(graph.add("Flatten"))

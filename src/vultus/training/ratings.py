@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
-from vultus.arrays import Floats
+from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
 from vultus.tables.cells import Table
 from vultus.tables.reader import TableSource, read_table
@@ -42,9 +41,14 @@ class Ratings:
     raters: tuple[RaterCheck, ...]
 
 
+def check_raters(source: TableSource) -> tuple[RaterCheck, ...]:
+    """Say which raters of a ratings table passed the tutorial and agreed with themselves."""
+    return _checked_raters(_answers(_read(source)))
+
+
 def rate_faces(source: TableSource) -> Ratings:
     """Check the raters of a table of rater, left, right and answer, and turn the rest's answers into labels."""
-    table = read_table(source, required=COLUMNS, known=(*COLUMNS, "expected"))
+    table = _read(source)
     answers = _answers(table)
     raters = _checked_raters(answers)
     accepted = [rater.name for rater in raters if rater.accepted]
@@ -56,11 +60,15 @@ def rate_faces(source: TableSource) -> Ratings:
     if len(accepted) * len(photos) > MOST_RATINGS:
         raise InputError(f"{table.name}: raters × photos is more than {MOST_RATINGS:,}")
 
-    def numbered(column: str, names: pl.Series | list[str]) -> np.ndarray:
+    def numbered(column: str, names: pl.Series | list[str]) -> Integers:
         return used[column].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
 
     places = numbered("rater", accepted), numbered("left", photos), numbered("right", photos)
     return Ratings(tuple(photos), median_rating(complete_ratings(*places, used["preference"].to_numpy())), raters)
+
+
+def _read(source: TableSource) -> Table:
+    return read_table(source, required=COLUMNS, known=(*COLUMNS, "expected"))
 
 
 def _answers(table: Table) -> pl.DataFrame:

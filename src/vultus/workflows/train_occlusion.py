@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from vultus.errors import InputError, Status
 from vultus.face.choosing import parse_face_choice
+from vultus.face.record import Face
 from vultus.models.pack import load_pack
 from vultus.progress import Progress, silent
+from vultus.quality.cues import aligned_of
+from vultus.quality.occlusion import eye_light
 from vultus.workflows.acquire import Reader, acquire
 from vultus.workflows.probes import Piece
 from vultus.workflows.sources import Source, read_source
@@ -14,6 +17,8 @@ from vultus.workflows.sources import Source, read_source
 _WIDEST_YAW = 55
 # A face that the picture's edge cuts off would teach that black is not an occluder.
 _LEAST_IN_PICTURE = 0.97
+# Darker eyes may be behind real sunglasses, which would teach the same of those.
+_LEAST_EYE_LIGHT = 0.68
 _FEWEST_FACES = 10
 
 
@@ -30,7 +35,7 @@ def train_occlusion(
     output: str | os.PathLike[str],
     *,
     face: str | int | None = None,
-    steps: int = 5000,
+    steps: int = 4000,
     seed: int = 0,
     progress: Progress = silent,
 ) -> OcclusionTraining:
@@ -44,11 +49,16 @@ def train_occlusion(
     for acquired in acquire(read_source(source), reader, progress=progress):
         if acquired.status is not Status.OK:
             refused.append(Piece.of(acquired))
-        for found in acquired.faces:
-            if found.aligned is not None and abs(found.yaw) < _WIDEST_YAW:
-                if found.aligned[30:106, 26:86].any(axis=2).mean() > _LEAST_IN_PICTURE:
-                    pictures.append(found.aligned)
+        pictures += [aligned_of(found) for found in acquired.faces if _is_whole(found)]
     if len(pictures) < _FEWEST_FACES:
         raise InputError(f"only {len(pictures)} whole faces were found; training needs at least {_FEWEST_FACES}")
     train_occlusion_network(pictures, output, steps=steps, seed=seed, progress=progress)
     return OcclusionTraining(len(pictures), tuple(refused))
+
+
+def _is_whole(face: Face) -> bool:
+    aligned = aligned_of(face)
+    in_picture = aligned[30:106, 26:86].any(axis=2).mean()
+    return bool(
+        abs(face.yaw) < _WIDEST_YAW and in_picture > _LEAST_IN_PICTURE and eye_light(aligned) > _LEAST_EYE_LIGHT
+    )

@@ -72,7 +72,7 @@ def train_quality(
 def train_occlusion(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder or manifest of uncovered faces.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.onnx", help="The network to write.")],
-    steps: Annotated[int, typer.Option(help="Batches of 32 faces to learn from.")] = 5000,
+    steps: Annotated[int, typer.Option(help="Batches of 32 faces to learn from.")] = 4000,
     face: shared.FaceOption = None,
     seed: shared.SeedOption = 0,
     as_json: shared.JsonOption = False,
