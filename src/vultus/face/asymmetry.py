@@ -13,7 +13,7 @@ from vultus.models.roles import ALIGNED_LANDMARKS
 SIDE = 128
 # How far to either side of the eyes' midpoint the face's own midline is looked for.
 _REACH = 8
-_EYES = np.array([[-26.0, 48.0], [26.0, 48.0]]) + ((SIDE - 1) / 2 + _REACH, 0)
+_EYES = np.array([[(SIDE - 1) / 2 + _REACH + aside, 48.0] for aside in (-26, 26)])
 _LANDMARKS = moved(ALIGNED_LANDMARKS, similarity(ALIGNED_LANDMARKS[:2], _EYES))
 _FINE, _COARSE = 1.0, 4.0
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from vultus.arrays import Floats, Integers, Pixels
 from vultus.errors import InputError
+from vultus.matching.people import number_people
 from vultus.matching.templates import Templates
 
 BASELINES = ("pca", "lda")
@@ -42,10 +43,10 @@ def fit_baseline(name: str, aligned: Sequence[Pixels] | Pixels, subjects: Sequen
 
     if name not in BASELINES:
         raise InputError(f"--baseline must be {' or '.join(BASELINES)}, not {name!r}")
-    numbers: dict[str | int, int] = {}
-    people = np.array([numbers.setdefault(who or row, len(numbers)) for row, who in enumerate(subjects)])
-    if len(numbers) < LEAST_PEOPLE:
-        raise InputError(f"{name} is fitted on the references: it needs {LEAST_PEOPLE} people, not {len(numbers)}")
+    people = number_people(subjects)
+    count = len(np.unique(people))
+    if count < LEAST_PEOPLE:
+        raise InputError(f"{name} is fitted on the references: it needs {LEAST_PEOPLE} people, not {count}")
     vectors = _vectors(aligned)
     mean = vectors.mean(axis=0)
     centred = vectors - mean

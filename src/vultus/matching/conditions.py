@@ -77,7 +77,7 @@ class Condition:
             if known and all(_order(label, self._whole) is None for label in known):
                 raise InputError(f"{self}: {self.column} cannot be put in that order; it has {listed(known)}")
         elif self._whole not in known:
-            numeric = any(_number(label) is not None for label in known)
+            numeric = any(as_number(label) is not None for label in known)
             for value in self._values:
                 if value not in known and not (numeric and _span(value)):
                     raise InputError(f"{self}: nobody's {self.column} is {value!r}; it is one of {listed(known)}")
@@ -86,7 +86,7 @@ class Condition:
         """Return the ages meant, each from its first number up to but not including its second."""
         spans = [_span(value) for value in self._values]
         found = [(low, math.floor(high) + 1.0 if high < math.inf else high) for low, high in filter(None, spans)]
-        one_age = len(found) == 1 and _number(self.wanted) is not None
+        one_age = len(found) == 1 and as_number(self.wanted) is not None
         if len(found) < len(spans) or self.operator == "!=" or (self.operator != "=" and not one_age):
             raise InputError(f"{self}: give an age in years, such as age=20-30, age=25, age=60+ or age>=18")
         low, high = found[0]
@@ -114,7 +114,7 @@ def parse_conditions(where: str | Sequence[str] | None) -> tuple[Condition, ...]
     return tuple(map(Condition.parse, [where] if isinstance(where, str) else where or ()))
 
 
-def _number(text: str) -> float | None:
+def as_number(text: str) -> float | None:
     return float(text) if re.fullmatch(_NUMBER, text) else None
 
 
@@ -127,13 +127,13 @@ def _span(text: str) -> tuple[float, float] | None:
 
 
 def _covers(value: str, label: str) -> bool:
-    span, number = _span(value), _number(label)
+    span, number = _span(value), as_number(label)
     return value == label or (span is not None and number is not None and span[0] <= number <= span[1])
 
 
 def _order(label: str, limit: str) -> float | None:
     """Return the sign of label less limit, for two numbers, or for a date and a year, month or day."""
-    number, bound = _number(label), _number(limit)
+    number, bound = as_number(label), as_number(limit)
     if number is not None and bound is not None:
         return number - bound
     if re.fullmatch(r"\d{4}-\d\d-\d\d", label) and re.fullmatch(r"\d{4}(-\d\d){0,2}", limit):

@@ -1,0 +1,47 @@
+"""What the `train` commands check before they start, and how they report a file without a face."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from vultus.errors import InputError, Status
+from vultus.tables.entry import Entry
+from vultus.workflows.acquire import Acquired
+from vultus.workflows.sources import Source, path_as_text, read_source
+
+# What a slip of the hand might name as the output, and must not lose.
+_INPUT_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet", ".vultus", ".jpg", ".jpeg", ".png"}
+
+
+@dataclass(frozen=True, slots=True)
+class Unused:
+    """A file that gave no face."""
+
+    path: str
+    status: Status
+    message: str
+
+    @classmethod
+    def of(cls, acquired: Acquired) -> "Unused":
+        return cls(acquired.entry.name, acquired.status, acquired.message)
+
+
+def checked_output(output: str | os.PathLike[str] | None) -> Path | None:
+    """Refuse now a file that could not be written after minutes of training."""
+    if output is None:
+        return None
+    target = Path(output)
+    if target.suffix.lower() in _INPUT_SUFFIXES or target.is_dir():
+        raise InputError(f"{target}: not a name for a trained model; end it in .npz")
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"{target}: cannot be written: its folder is missing or read-only")
+    return target
+
+
+def labelled_entries(source: Source, most: int) -> tuple[str, list[Entry]]:
+    """Return what messages call a source, and its entries."""
+    origin = path_as_text(source) if isinstance(source, str | os.PathLike) else "the source"
+    entries = read_source(source)
+    if len(entries) > most:
+        raise InputError(f"{origin}: has {len(entries):,} files; train on a sample of at most {most:,}")
+    return origin, entries
