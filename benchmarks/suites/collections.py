@@ -58,7 +58,7 @@ def read_people(bench, reader):
 
 
 class Trials:
-    """Searches of one data set. Its other people are distractors, and each probe's stranger search leaves out its mate."""
+    """Searches of one data set. Everyone is enrolled; a stranger's search is a probe's without its mate."""
 
     def __init__(self, name, people, calibration):
         self.name, self.people, self.calibration = name, people, calibration

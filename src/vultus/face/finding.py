@@ -23,6 +23,7 @@ _SLIGHT_YAW = 35
 _SLIGHT_DISAGREEMENT = 4
 _DOUBTED_FROM = 15
 _LOOK_MARGIN = 0.025
+_RETRY_WITHIN = 0.1
 _QUARTER_TURNS = (90, 270, 180)
 # Tried only in the smallest scan, where they cost little.
 _EIGHTH_TURNS = (45, 315, 135, 225)
@@ -86,11 +87,15 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection |
         turned = _surest(_look_again(pixels, face, reported + turn, detector) for turn in range(30, 360, 30))
         if turned and turned.confidence > to_beat:
             best, doubted = turned, True
+    if (best.confidence < detector.sure_from) if best else (face.confidence >= detector.sure_from - _RETRY_WITHIN):
+        # Hard profiles are seen better larger.
+        best = _surest([best, _look_again(pixels, best or face, tilt((best or face).landmarks), detector, zoom=1.6)])
     if best and doubted:
         # The box is now good enough for an exact lean.
         lean = lean_of(pixels, best.centre, best.size, tilt(best.landmarks))
         if abs(math.remainder(lean - tilt(best.landmarks), 360)) <= 2 * _DOUBTED_FROM:
-            return _look_again(pixels, best, lean, detector) or best
+            exact = _look_again(pixels, best, lean, detector)
+            return exact if exact and exact.confidence > best.confidence - _LOOK_MARGIN else best
     return best
 
 
@@ -98,10 +103,12 @@ def _surest(faces: Iterable[Detection | None]) -> Detection | None:
     return max(filter(None, faces), key=lambda face: face.confidence, default=None)
 
 
-def _look_again(pixels: Pixels, face: Detection, lean: float, detector: Detector) -> Detection | None:
-    middle = (_CLOSE_UP_SIDE / 2, _CLOSE_UP_SIDE / 2)
-    view = placing(face.centre, middle, scale=_CLOSE_UP_FACE / face.size, degrees=-lean)
-    again = _seen_through(view, (_CLOSE_UP_SIDE, _CLOSE_UP_SIDE), pixels, detector)
+def _look_again(
+    pixels: Pixels, face: Detection, lean: float, detector: Detector, *, zoom: float = 1
+) -> Detection | None:
+    side = round(_CLOSE_UP_SIDE * zoom)
+    view = placing(face.centre, (side / 2, side / 2), scale=zoom * _CLOSE_UP_FACE / face.size, degrees=-lean)
+    again = _seen_through(view, (side, side), pixels, detector)
     return _surest(other for other in again if _same_face(face, other))
 
 

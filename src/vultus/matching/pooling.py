@@ -14,7 +14,7 @@ from vultus.matching.templates import Templates
 
 UNKNOWN_QUALITY = 50.0
 # A face's weight doubles with every so many points of utility.
-_DOUBLING = 15.0
+_DOUBLING = 20.0
 _SKETCH_WEIGHT = 0.25
 
 

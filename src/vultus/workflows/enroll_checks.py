@@ -51,9 +51,7 @@ def contradictions(gallery: Bound, new: NewFaces) -> Iterator[Contradiction]:
         for first, end in zip(firsts[sizes > 1], (firsts + sizes)[sizes > 1], strict=True):
             rows = slice(max(first, end - _FACES_CHECKED), end)
             faces = fetched.faces[rows]
-            odd = outsiders(
-                fetched.templates[rows], faces.yaw, telling(faces.quality, faces.sketch), gallery.calibration
-            )
+            odd = outsiders(fetched.templates[rows], telling(faces.quality, faces.sketch), gallery.calibration)
             ids = fetched.face_ids[rows]
             # Where the newcomers outnumber the faces that they contradict, it is still they that are in doubt.
             if odd.any() and not any(face_id in new for face_id in ids[odd].tolist()):

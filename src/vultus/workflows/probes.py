@@ -107,8 +107,7 @@ def _odd_pieces(collection: Collection, calibration: Calibration) -> list[int]:
     if len(collection) < 2:
         return []
     clear = telling(collection.mean_of_pieces(collection.faces.quality), collection.faces.sketch[collection.starts])
-    yaw = collection.mean_of_pieces(np.abs(collection.faces.yaw))
-    return np.flatnonzero(outsiders(collection.pieces(calibration), yaw, clear, calibration)).tolist()
+    return np.flatnonzero(outsiders(collection.pieces(calibration), clear, calibration)).tolist()
 
 
 def _listed(source: Source) -> Sequence[Source]:
