@@ -6,6 +6,7 @@ python -m scripts.fit_calibration DATA standard
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,15 +24,16 @@ DATASETS = ("lfw", "cfp", "fgnet", "utkface", "london", "cufs")
 POPULATION = "a mix of public figures, volunteers and children in research photos"
 
 
-def fitting_entries(data: Path, pack: str) -> list[Entry]:
-    return [
-        replace(entry, subject=f"{dataset}/{entry.subject}")
-        for dataset in DATASETS
-        for entry in read_source(data / dataset / "manifest.csv")
-        # The classic detector finds no profiles.
-        if seen_in_fit(dataset, entry.subject or "")
-        and not (pack == "classic" and "profile" in entry.covariates.get("view", ""))
-    ]
+def fitting_entries(data: Path, pack: str) -> Iterator[Entry]:
+    for dataset in DATASETS:
+        entries = read_source(data / dataset / "manifest.csv")
+        if pack == "classic":
+            # Its detector finds no profiles, and is slow.
+            entries = [entry for entry in entries if "profile" not in entry.covariates.get("view", "")]
+            entries = entries[: len(entries) // 3] if dataset in ("lfw", "cfp") else entries
+        for entry in entries:
+            if seen_in_fit(dataset, entry.subject or ""):
+                yield replace(entry, subject=f"{dataset}/{entry.subject}")
 
 
 def main() -> None:

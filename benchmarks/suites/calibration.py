@@ -97,7 +97,7 @@ def _seen(entry: Entry) -> bool:
     return seen_in_fit(*(entry.subject or "").split("/", 1))
 
 
-def _read(entries: list[Entry], pack: Pack, *, degraded: int = 3000) -> Faces:
+def _read(entries: list[Entry], pack: Pack, *, degraded: int = 2000) -> Faces:
     read = list(acquire(entries, Reader(pack, "center")))
     print(f"\n{pack.name}: {sum(bool(one.faces) for one in read):,} of {len(read):,} files gave a face")
     return Faces(read, *labelled_faces(read, pack, degraded=degraded))
@@ -295,11 +295,13 @@ def _lfw_folds(bench: Bench, faces: Faces, cosine: Calibration, shipped: Calibra
 
 def _precision(entries: list[Entry], fast: Faces, scorer: Calibration) -> Iterator[list[str]]:
     chosen = [entry for entry in entries if entry.covariates["dataset"] in ("lfw", "fgnet") and not _seen(entry)]
+    # FG-NET comes last, so this is all of it and part of LFW.
+    chosen = chosen[-1500:]
     with mock.patch.dict(os.environ, VULTUS_PRECISION="f32"):
         exact = _read(chosen, load_pack("standard"), degraded=0)
     for dataset in ("lfw", "fgnet"):
         for name, faces in (("default", fast), ("float32", exact)):
-            curve = _curve(faces.pairs(faces.unseen(dataset), scorer))
+            curve = _curve(faces.pairs(faces.of(dataset) & np.isin(faces.names, exact.names), scorer))
             misses = curve.fnmr(scorer.threshold(DEFAULT_FMR))
             yield [f"{dataset}, {name}", f"{curve.eer():.2%}", f"{misses:.2%}", f"{curve.mated.mean():.4f}"]
 

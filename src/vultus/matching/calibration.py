@@ -106,8 +106,8 @@ class Calibration:
     def from_bytes(cls, content: bytes, origin: str = "the stored calibration") -> Self:
         """Read what `to_bytes` made; `origin` names it in an error."""
         try:
-            with np.lib.npyio.NpzFile(io.BytesIO(content)) as stored:
-                if sum(member.file_size for member in stored.zip.infolist()) > _LARGEST_FILE:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive, np.load(io.BytesIO(content)) as stored:
+                if sum(member.file_size for member in archive.infolist()) > _LARGEST_FILE:
                     raise ValueError("too large")
                 if stored["calibration_format"] > _FORMAT:
                     raise InputError(f"{origin}: made by a newer vultus; upgrade to use it")
