@@ -42,21 +42,15 @@ def write_clip(
 
 def loop_clip(source: Path, path: Path, seconds: float) -> Path:
     """Repeat a clip, without encoding it again, until it lasts `seconds`."""
-    with av.open(path, "w") as output:
-        stream, offset = None, 0
-        while stream is None or offset * tick < seconds:
-            with av.open(source) as clip:
-                video = clip.streams.video[0]
-                stream, tick = stream or output.add_stream_from_template(video), video.time_base
-                for packet in clip.demux(video):
-                    if packet.size:
-                        packet.pts, packet.dts, packet.stream = (
-                            packet.pts + offset,
-                            packet.dts + offset,
-                            stream,
-                        )
-                        output.mux(packet)
-                offset += video.duration
+    with av.open(source) as clip, av.open(path, "w") as output:
+        video = clip.streams.video[0]
+        stream = output.add_stream_from_template(video)
+        for offset in range(0, round(seconds / video.time_base), video.duration):
+            clip.seek(0)
+            for packet in clip.demux(video):
+                if packet.size:
+                    packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
+                    output.mux(packet)
     return path
 
 

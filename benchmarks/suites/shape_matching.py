@@ -42,16 +42,14 @@ def run(bench: Bench) -> None:
     cfp = _subjects(bench, "cfp", lambda entry: entry.name.split("/", 1)[1].removesuffix(".jpg"))
     protocols = [
         ("London three-quarter, smiling", "london", london, "neutral_front", PROBES["Three-quarter, smiling"]),
-        ("CFP front", "cfp", cfp, "frontal/01", ("frontal/02", "frontal/03")),
+        ("CFP front", "cfp", cfp, "frontal/01", ("frontal/02",)),
         ("CFP profile", "cfp", cfp, "frontal/01", ("profile/01", "profile/02")),
     ]
-    rows = [
-        (name, title, *_fusion_row(load_pack(name), *protocol))
-        for name in ("standard", "classic")
-        for title, *protocol in protocols
-    ]
-    headers = ["Pack", "Probes", "Count", "Pack alone", "Both corrected", "Pack + corrected", "Parts", "Pack + parts"]
-    bench.table("Rank-1 with one front enrolled", headers, rows)
+    headers = ["Probes", "Count", "Pack alone", "Both corrected", "Pack + corrected", "Parts", "Pack + parts"]
+    # The classic detector does not find profiles.
+    for name, chosen in (("standard", protocols), ("classic", protocols[:2])):
+        rows = [(title, *_fusion_row(load_pack(name), *protocol)) for title, *protocol in chosen]
+        bench.table(f"Rank-1 with one front enrolled, {name}", headers, rows)
 
 
 def _subjects(bench: Bench, dataset: str, view_of: Callable[[Entry], str]) -> dict[str, dict[str, Entry]]:
