@@ -76,7 +76,7 @@ def test_a_collection_shows_each_pieces_part_and_survives_a_bad_one(cli, path, o
 
 
 def test_files_of_different_people_are_not_pooled_unasked(cli, path, orl):
-    photos = [orl["s05"][6], orl["s05"][7], orl["s06"][6]]
+    photos = [orl["s05"][6], orl["s05"][7], orl["s10"][6]]
     ran = cli("search", path, *photos, "--json")
     assert (ran.code, ran.json["status"], ran.json["candidates"]) == (2, "several_people", [])
     told = cli("search", path, *photos, "--same-person", "--json").json

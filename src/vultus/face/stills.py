@@ -60,7 +60,7 @@ def _placed(photo: Photo, eyes: Eyes, name: str, detector: Detector) -> Detectio
     if abs(tilt(face.landmarks)) > _UPSIDE_DOWN:
         # Far likelier than an upside-down photo: the viewer's left was given for the subject's.
         seen = close_up(photo.pixels, face, detector)
-        if not seen or seen.confidence < detector.sure_from:
+        if not seen or seen.confidence < detector.sure_from or abs(tilt(seen.landmarks)) < 90:
             advice = "the left eye is the subject's own, on the viewer's right"
             raise Refused(Status.NO_FACE, f"{name}: the placed eyes seem to be swapped; {advice}")
     return face

@@ -7,7 +7,7 @@ from vultus.matching.calibration import Calibration
 from vultus.matching.templates import Templates
 
 # Two faces hang together unless strangers reach their score more often than this.
-_LINK_FMR = 0.02
+_LINK_FMR = 0.01
 # Among many faces more is asked, or chance links would chain strangers together: at most this many for each face.
 _CHANCE_LINKS = 0.1
 # Below this utility, a low score says more of the picture than of the person.
