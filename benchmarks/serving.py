@@ -1,18 +1,26 @@
 """A `vultus serve` process on a free loopback port, and a client that costs little beside it."""
 
 import http.client
+import itertools
 import json
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from benchmarks.bench import Bench
+from benchmarks.synthetic_gallery import World
+
+CLIENTS = 8
+SEARCH = "/api/search?face=center"
 _BOUNDARY = "9c1f0e7a5b3d4c26"
 
 
@@ -38,6 +46,23 @@ class Served:
         reply = connection.getresponse()
         reply.read()
         return reply.status, time.perf_counter() - start
+
+    def search_all(self, shares: list[Iterable[bytes]]) -> np.ndarray:
+        """Return each request's status and seconds, with a client for each share of the photos."""
+
+        def client(share: Iterable[bytes]) -> list[tuple[int, float]]:
+            with closing(self.connect()) as connection:
+                return [self.ask(connection, SEARCH, photo) for photo in share]
+
+        with ThreadPoolExecutor(len(shares)) as pool:
+            return np.array(list(itertools.chain(*pool.map(client, shares))))
+
+
+def crowd_and_probes(bench: Bench, size: int) -> tuple[Path, list[bytes]]:
+    """Return a new gallery of `size` faces, and 500 photos of people in it."""
+    world, location = World(bench), bench.scratch / "served.vultus"
+    world.fill(bench, location, size)
+    return location, [(bench.data / "lfw" / path).read_bytes() for path in world.probes.paths[:500]]
 
 
 @contextmanager

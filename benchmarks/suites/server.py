@@ -1,47 +1,33 @@
-"""Searches over HTTP against the same searches through the Python API; memory; a long clip; the pages."""
+"""Searches over HTTP against the same searches through the Python API; a long clip; the pages."""
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import vultus
 from benchmarks.bench import Bench
-from benchmarks.clips import loop_clip
-from benchmarks.serving import Served, serving
-from benchmarks.synthetic_gallery import World
+from benchmarks.clips import loop_clip, signers_720p
+from benchmarks.serving import CLIENTS, SEARCH, Served, crowd_and_probes, serving
 
-CLIENTS = 8
 ROUNDS = 5
-SEARCH = "/api/search?face=center"
 
 
 def run(bench: Bench) -> None:
-    size, requests, clip_seconds = (5_000, 500, 10) if bench.quick else (100_000, 10_000, 120)
-    world, location = World(bench), bench.scratch / "served.vultus"
-    world.fill(bench, location, size)
-    photos = [(bench.data / "lfw" / path).read_bytes() for path in world.probes.paths[:500]]
-    clip = loop_clip(bench.data / "video" / "book.mkv", bench.scratch / "long.mkv", clip_seconds).read_bytes()
-    with serving(location) as served, vultus.Gallery(location) as gallery:
+    size, requests, clip_seconds = (5_000, 500, 10) if bench.quick else (100_000, 2_500, 120)
+    location, photos = crowd_and_probes(bench, size)
+    clip = loop_clip(signers_720p(bench.data, bench.scratch), bench.scratch / "long.mp4", clip_seconds).read_bytes()
+    # The API gets the one BLAS thread that the server gives itself.
+    with serving(location) as served, vultus.Gallery(location) as gallery, threadpool_limits(1, "blas"):
         with closing(served.connect()) as connection:
             first = served.ask(connection, SEARCH, photos[0])[1]
         _load(bench, served, lambda photo: gallery.search(photo, face="center"), photos, requests, size)
         _beside_a_clip(bench, served, photos, clip, clip_seconds)
         _one_at_a_time(bench, served, photos, first)
-
-
-def _over_http(served: Served, shares: list[Iterable[bytes]]) -> np.ndarray:
-    """Return each request's status and seconds, with a client for each share of the photos."""
-
-    def client(share: Iterable[bytes]) -> list[tuple[int, float]]:
-        with closing(served.connect()) as connection:
-            return [served.ask(connection, SEARCH, photo) for photo in share]
-
-    with ThreadPoolExecutor(len(shares)) as pool:
-        return np.array(list(itertools.chain(*pool.map(client, shares))))
 
 
 def _api_rate(search: Callable[[bytes], object], photos: list[bytes], threads: int) -> float:
@@ -58,14 +44,13 @@ def _load(
     batch = list(itertools.islice(itertools.cycle(photos), requests // ROUNDS))
     _api_rate(search, photos[:20], CLIENTS)
     api: dict[int, list[float]] = {3: [], CLIENTS: []}
-    http, replies, memory = [], [], []
+    http, replies = [], []
     for _ in range(ROUNDS):
         for threads, rates in api.items():
-            rates.append(_api_rate(search, batch[: len(batch) // 8], threads))
+            rates.append(_api_rate(search, batch[: len(batch) // 4], threads))
         start = time.perf_counter()
-        replies.append(_over_http(served, [batch[client::CLIENTS] for client in range(CLIENTS)]))
+        replies.append(served.search_all([batch[client::CLIENTS] for client in range(CLIENTS)]))
         http.append(len(batch) / (time.perf_counter() - start))
-        memory.append(f"{served.process.memory_info().rss / 1e6:.0f}")
     statuses, seconds = np.vstack(replies).T
     best = max(map(np.median, api.values()))
     rows = [
@@ -73,7 +58,6 @@ def _load(
         (f"HTTP, {CLIENTS} clients", f"{np.median(http):.0f} a second, {np.median(http) / best:.0%} of the API's best"),
         ("Latency: median, p99, worst", _milliseconds(*np.percentile(seconds, (50, 99, 100)))),
         ("Errors", f"{(statuses != 200).sum()} of {len(statuses):,}"),
-        (f"Server's memory after each {len(batch):,} requests", f"{', '.join(memory)} MB"),
     ]
     bench.table(f"Searching {size:,} faces with a photo", ["Measure", "Result"], rows)
 
@@ -85,7 +69,7 @@ def _beside_a_clip(bench: Bench, served: Served, photos: list[bytes], clip: byte
         def meanwhile() -> Iterator[bytes]:
             return itertools.takewhile(lambda _: not slow.done(), itertools.cycle(photos))
 
-        statuses, seconds = _over_http(served, [meanwhile() for _ in range(CLIENTS)]).T
+        statuses, seconds = served.search_all([meanwhile() for _ in range(CLIENTS)]).T
     status, taken = slow.result()
     rows = [
         ("The clip's search", f"{taken:.1f} s, status {status}"),

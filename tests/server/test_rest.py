@@ -58,7 +58,10 @@ def test_two_files_are_verified_and_a_photo_assessed(site, people, known, cli, m
     assert eve.post("/api/verify", files=upload(first[0], second[0])).json()["match"] is False
     assert eve.post("/api/verify", files=upload(first[0])).status_code == 422
     monkeypatch.chdir(first[0].parent)
-    assert eve.post("/api/quality", files=upload(first[0])).json() == cli("quality", first[0].name, "--json").json
+    assert (
+        eve.post("/api/quality", files=upload(first[0])).json()
+        == cli("quality", first[0].name, "--profile", "passport", "--json").json
+    )
 
 
 def test_each_file_has_its_own_face_and_eyes(site, people, known):

@@ -16,7 +16,7 @@ def serving(*arguments):
         try:
             yield process
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
 
 
@@ -51,6 +51,7 @@ def test_the_first_start_prints_a_link_and_two_servers_agree(tmp_path, stranger,
                 assert match() == "new"
                 assert client.delete(f"{erases}/api/subjects/new").status_code == 200
                 assert match() is None
+    assert not list(tmp_path.glob("*-wal"))
     assert token.encode() not in gallery.read_bytes()
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Select, Table, func, select
 
 from vultus.casework.cases import case_row
 from vultus.casework.findings import (
+    Alone,
     Case,
     CasePage,
     CaseSummary,
@@ -106,7 +107,7 @@ def _findings(connection: Connection, search: Row[Any], viewer: str | None) -> F
             Lead(
                 *(row.rank, names.get(row.subject_id), row.subject_id, row.face_id, pictures.get(row.face_id)),
                 match=row.match and row.subject_id is not None,
-                strength=Strength(**json.loads(row.text)) if row.text else None,
+                strength=_strength(row.text) if row.text else None,
                 id=row.id,
                 standing=standing,
                 reviews=() if standing == "sealed" else tuple(reviews[row.id]),
@@ -114,6 +115,11 @@ def _findings(connection: Connection, search: Row[Any], viewer: str | None) -> F
         )
     conditions = Conditions(**json.loads(search.conditions))
     return Findings(search.examiner, search.time, conditions, tuple(map(_probe_file, probes)), tuple(leads))
+
+
+def _strength(text: str) -> Strength:
+    fields = json.loads(text)
+    return Strength(**fields | {"evidence": tuple(Alone(**piece) for piece in fields["evidence"])})
 
 
 def _probe_file(row: Row[Any]) -> ProbeFile | None:

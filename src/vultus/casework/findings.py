@@ -23,6 +23,7 @@ class Conditions:
     fpir: float
     threshold: float | None
     where: Sequence[str]
+    options: Sequence[str]
     version: str
 
 
@@ -52,8 +53,16 @@ class ProbeFile:
 
 
 @dataclass(frozen=True, slots=True)
+class Alone:
+    """What one probe file reaches by itself."""
+
+    score: float
+    fpir: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class Strength:
-    """`evidence` is the `fpir` that each usable probe file reaches by itself, where there are several.
+    """`evidence` has an item for each usable probe file, where there are several.
 
     A candidate who is `filtered_out` does not fit the search's filter, and is shown because they match.
     """
@@ -62,7 +71,7 @@ class Strength:
     fmr: float | None
     fpir: float | None
     extrapolated: bool | None
-    evidence: Sequence[float]
+    evidence: Sequence[Alone]
     filtered_out: bool
 
 

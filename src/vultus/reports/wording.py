@@ -20,14 +20,14 @@ _STANDINGS = {
 def how_often(rate: float) -> str:
     """Return a rate as "about 1 in 5,000", or with the bound that it passes."""
     if rate < RAREST:
-        return f"fewer than {one_in(RAREST)}"
+        return "fewer than 1 in a million"
     words = one_in(rate)
     return f"about {words}" if words[0].isdigit() else words
 
 
 def strength_sentence(fpir: float | None, extrapolated: bool | None) -> str:
     if fpir is None:
-        return "This matcher has no calibration, so the score ranks the candidates and says nothing of chance."
+        return "This score has no calibration: it ranks the candidates, and says nothing of chance."
     if fpir > 0.5:
         return "Most searches of this gallery for a stranger find so high a score."
     caveat = " (extrapolated)" if extrapolated else ""

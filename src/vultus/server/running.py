@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from vultus.errors import InputError
 from vultus.server.app import create_app
@@ -59,7 +60,9 @@ def serve(
         url, first = f"http://{name}:{port}", first_token(gallery.store)
         token = first.token if first else None
         announce(Started(url, token, token and f"{url}/#token={token}", not bound_to.is_loopback))
-        uvicorn.Server(config).run([listener])
+        # Requests keep the cores busy. BLAS's own threads would only spin, doubling what a search costs.
+        with threadpool_limits(1, "blas"):
+            uvicorn.Server(config).run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -2,7 +2,7 @@
 
 import getpass
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Unpack
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from vultus.casework import cases
 from vultus.casework.case_reading import enrolled_pictures, picture_of
-from vultus.casework.findings import Conditions, Findings, Lead, ProbeFile, Strength
+from vultus.casework.findings import Alone, Conditions, Findings, Lead, ProbeFile, Strength
 from vultus.casework.register import checked_name, now
 from vultus.errors import InputError
 from vultus.gallery import audit
@@ -24,6 +24,7 @@ from vultus.workflows.search_results import Candidate, SearchResult
 from vultus.workflows.session import Bound
 
 MAX_SHOWN = 100
+_RECORDED_APART = ("top", "fpir", "where", "actor", "case", "progress")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,7 @@ def examine(
         fpir=options.get("fpir", DEFAULT_FPIR),
         threshold=result.threshold,
         where=(where,) if isinstance(where, str) else tuple(where or ()),
+        options=tuple(f"{name}={value}" for name, value in options.items() if name not in _RECORDED_APART),
         version=version("vultus"),
     )
     probes = tuple(map(_probe_file, read, faces))
@@ -97,15 +99,16 @@ def _leads(gallery: Bound, result: SearchResult) -> tuple[Lead, ...]:
         Lead(
             *(one.rank, one.subject, one.subject_id, one.face_id, pictures.get(one.face_id)),
             match=bool(one.match) or filtered_out,
-            strength=replace(_strength(gallery, one, result.subjects), filtered_out=filtered_out),
+            strength=_strength(gallery, one, result.subjects, filtered_out),
         )
         for one, filtered_out in listed
     )
 
 
-def _strength(gallery: Bound, candidate: Candidate, subjects: int) -> Strength:
-    evidence = []
-    if candidate.evidence and candidate.fpir is not None:
-        alone = np.array([piece.score for piece in candidate.evidence])
-        evidence = fpir_of(gallery.calibration.fmr(alone), subjects).tolist()
-    return Strength(candidate.score, candidate.fmr, candidate.fpir, candidate.extrapolated, evidence, False)
+def _strength(gallery: Bound, candidate: Candidate, subjects: int, filtered_out: bool) -> Strength:
+    scores = [piece.score for piece in candidate.evidence]
+    rates = [None] * len(scores)
+    if scores and candidate.fpir is not None:
+        rates = fpir_of(gallery.calibration.fmr(np.array(scores)), subjects).tolist()
+    evidence = tuple(map(Alone, scores, rates))
+    return Strength(candidate.score, candidate.fmr, candidate.fpir, candidate.extrapolated, evidence, filtered_out)

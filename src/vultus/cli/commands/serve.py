@@ -1,5 +1,6 @@
 """`vultus serve`."""
 
+import signal
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
@@ -37,6 +38,8 @@ def serve(
     from vultus.workflows.gallery import Gallery
 
     def announce(started: "Started") -> None:
+        # A service manager's stop closes the gallery as Ctrl-C does, so that its file is whole by itself.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         if started.exposed:
             say("Warning: faces and tokens will cross the network unencrypted. Put a TLS proxy in front.")
         if json:
