@@ -17,9 +17,11 @@ from .workflows.fuse import fuse as fuse
 from .workflows.gallery import Gallery as Gallery
 from .workflows.modelling import Modeller as Modeller
 from .workflows.models import list_models as list_models
+from .workflows.quality import Assessor as Assessor
 from .workflows.quality import assess_quality as assess_quality
 from .workflows.reconstruct import reconstruct as reconstruct
 from .workflows.train_attributes import train_attributes as train_attributes
+from .workflows.train_occlusion import train_occlusion as train_occlusion
 from .workflows.train_pairs import train_pairs as train_pairs
 from .workflows.train_quality import train_quality as train_quality
 from .workflows.verify import verify as verify

@@ -45,6 +45,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Photos are read side by side already; OpenCV's own threads would only wait for each other.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # After each small product, OpenBLAS's threads would otherwise spin on cores that have work to do.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     sys.exit(run(sys.argv[1:]))

@@ -9,18 +9,17 @@ from vultus.arrays import Floats, Pixels
 from vultus.face.geometry import inverse, moved, placing, scale_of, warp
 from vultus.face.leaning import lean_of
 from vultus.face.pose import five_point_yaw
-from vultus.models.roles import Detection, Detector
+from vultus.models.roles import USUAL_LOOK, Detection, Detector
 
 # A picture is scanned with its longer side at each of these lengths in turn, until a clear face shows.
-_SCAN_SIDES = (160, 640, 1920, 3840)
+_SCAN_SIDES = (USUAL_LOOK, 640, 1920, 3840)
 # A face this many times the detector's smallest cannot have a rival of like size that the scan missed.
 _CLEAR_SIZE = 3
-_CLOSE_UP_SIDE = 160
 _CLOSE_UP_FACE = 88
 # Within these degrees, a second look changes nothing.
-_SLIGHT_TILT = 10
+_SLIGHT_TILT = 12
 _SLIGHT_YAW = 35
-_SLIGHT_DISAGREEMENT = 4
+_SLIGHT_DISAGREEMENT = 6
 _DOUBTED_FROM = 15
 _LOOK_MARGIN = 0.025
 _RETRY_WITHIN = 0.1
@@ -36,8 +35,10 @@ def find_faces(pixels: Pixels, detector: Detector, *, small_too: bool = False) -
 
     Faces far smaller than a clear one are looked for only with `small_too`.
     """
-    found: list[Detection] = []
     longer = max(pixels.shape[:2])
+    found = [] if small_too else _glance(pixels, detector)
+    if found:
+        return sorted(found, key=lambda face: face.centre[0])
     for side in _SCAN_SIDES:
         scale = min(side / longer, 2.0)
         found = _merged(found, scan(pixels, detector, scale=scale))
@@ -45,7 +46,7 @@ def find_faces(pixels: Pixels, detector: Detector, *, small_too: bool = False) -
             found = _best_turn(
                 pixels, detector, scale, found, _QUARTER_TURNS + _EIGHTH_TURNS * (side == _SCAN_SIDES[0])
             )
-        clear = [face for face in found if face.size * scale >= _CLEAR_SIZE * detector.smallest_face]
+        clear = _clear(found, scale, detector)
         enough = side >= _SCAN_SIDES[2] if small_too else _any_sure(clear, detector)
         if scale >= 1 or (found and enough) or (clear and side >= _SCAN_SIDES[1] and not small_too):
             break
@@ -64,10 +65,11 @@ def scan(pixels: Pixels, detector: Detector, *, scale: float, degrees: float = 0
     return _seen_through(view, (across, down), pixels, detector)
 
 
-def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection | None:
+def close_up(pixels: Pixels, face: Detection, detector: Detector, *, any_turn: bool = True) -> Detection | None:
     """Look again with the face upright at one standard size; None if it is then not seen.
 
-    Landmarks then do not depend on how large or tilted the face was in its photo.
+    Landmarks then do not depend on how large or tilted the face was in its photo. With `any_turn`, a face that
+    stays doubtful is tried all the way round.
     """
     reported = tilt(face.landmarks)
     lean = lean_of(pixels, face.centre, face.size, reported)
@@ -76,13 +78,13 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector) -> Detection |
     if not frontal and disagreement <= 2 * _DOUBTED_FROM:
         # A turned face has no true upright, and the detector places its landmarks best as it saw them.
         lean, disagreement = reported, 0
-    seen_well = 0.7 <= face.size * face.zoom / _CLOSE_UP_FACE <= 1.6 and face.confidence >= detector.sure_from
+    seen_well = 0.65 <= face.size * face.zoom / _CLOSE_UP_FACE <= 1.6 and face.confidence >= detector.sure_from
     if seen_well and frontal and abs(lean) <= _SLIGHT_TILT and disagreement <= _SLIGHT_DISAGREEMENT:
         return face
     # Where they differ much, either may be wrong; the detector is surer of a face that is truly upright.
     doubted = disagreement > _DOUBTED_FROM
     best = _surest(_look_again(pixels, face, degrees, detector) for degrees in [lean] + [reported] * doubted)
-    if (frontal or doubted) and (not best or best.confidence < detector.sure_from + _LOOK_MARGIN):
+    if any_turn and (frontal or doubted) and (not best or best.confidence < detector.sure_from + _LOOK_MARGIN):
         to_beat = max(best.confidence + _LOOK_MARGIN if best else 0, detector.sure_from)
         turned = _surest(_look_again(pixels, face, reported + turn, detector) for turn in range(30, 360, 30))
         if turned and turned.confidence > to_beat:
@@ -106,7 +108,7 @@ def _surest(faces: Iterable[Detection | None]) -> Detection | None:
 def _look_again(
     pixels: Pixels, face: Detection, lean: float, detector: Detector, *, zoom: float = 1
 ) -> Detection | None:
-    side = round(_CLOSE_UP_SIDE * zoom)
+    side = round(USUAL_LOOK * zoom)
     view = placing(face.centre, (side / 2, side / 2), scale=zoom * _CLOSE_UP_FACE / face.size, degrees=-lean)
     again = _seen_through(view, (side, side), pixels, detector)
     return _surest(other for other in again if _same_face(face, other))
@@ -129,6 +131,18 @@ def _seen_through(view: Floats, size: tuple[int, int], pixels: Pixels, detector:
         box = np.concatenate([moved(face.centre, back) - extent / 2, extent])
         faces.append(Detection(box, moved(face.landmarks, back), face.confidence, scale_of(view)))
     return faces
+
+
+def _glance(pixels: Pixels, detector: Detector) -> list[Detection]:
+    """Return the faces of an ordinary portrait from one quick look, or none if that leaves any doubt."""
+    scale = USUAL_LOOK / max(pixels.shape[:2])
+    view = placing(np.array(pixels.shape[1::-1]) / 2, (USUAL_LOOK / 2, USUAL_LOOK / 2), scale=scale)
+    found = _seen_through(view, (USUAL_LOOK, USUAL_LOOK), pixels, detector)
+    return found if _any_sure(_clear(found, scale, detector), detector) else []
+
+
+def _clear(faces: list[Detection], scale: float, detector: Detector) -> list[Detection]:
+    return [face for face in faces if face.size * scale >= _CLEAR_SIZE * detector.smallest_face]
 
 
 def _best_turn(

@@ -79,9 +79,7 @@ class Collection:
         return np.asarray(np.add.reduceat(values, self.starts) / self.sizes)
 
     def pooled(self, calibration: Calibration) -> Templates:
-        if len(self.faces) == 1:
-            return self.faces.templates(calibration)
-        return pool(self.faces, calibration, weights=self.weights)
+        return pool_each([self], calibration)
 
     def pieces(self, calibration: Calibration) -> Templates:
         return pool(self.faces, calibration, starts=self.starts)
@@ -101,11 +99,23 @@ class Enrolled:
     starts: Integers
 
 
-def score_subjects(probe: Collection, subjects: Enrolled, calibration: Calibration, rule: Rule) -> Floats:
-    """Return the (subjects,) scores of a collection."""
+def pool_each(collections: Sequence[Collection], calibration: Calibration) -> Templates:
+    """Return each collection's pooled template, all in one go."""
+    faces = Sightings.joined([one.faces for one in collections])
+    if len(faces) == len(collections):
+        return faces.templates(calibration)
+    starts = np.cumsum([0, *(len(one.faces) for one in collections[:-1])])
+    return pool(faces, calibration, starts=starts, weights=np.concatenate([one.weights for one in collections]))
+
+
+def score_subjects(
+    probe: Collection, subjects: Enrolled, calibration: Calibration, rule: Rule, *, pooled: Templates | None = None
+) -> Floats:
+    """Return the (subjects,) scores of a collection; `pooled` is its template, if that is at hand."""
     if rule.fusion == "pooled":
-        yaw = np.array([probe.weights @ np.abs(probe.faces.yaw)])
-        return score_templates(probe.pooled(calibration), yaw, subjects, calibration, rule.views)[0]  # type: ignore[no-any-return]
+        yaw = probe.faces.yaw if len(probe.faces) == 1 else np.array([probe.weights @ np.abs(probe.faces.yaw)])
+        pooled = pooled or probe.pooled(calibration)
+        return score_templates(pooled, yaw, subjects, calibration, rule.views).ravel()
     if rule.fusion == "max":
         return np.asarray(
             score_pieces(probe, subjects, calibration, rule).max(axis=0) - _chance(len(probe), calibration)

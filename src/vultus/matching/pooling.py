@@ -1,7 +1,7 @@
 """Several faces of one person to one template."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,10 @@ class Sightings:
             np.array([face.yaw for face in faces], float),
             np.array([face.kind == "sketch" for face in faces], bool),
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sightings"]) -> Self:
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.yaw)

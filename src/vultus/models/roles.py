@@ -7,6 +7,8 @@ import numpy as np
 
 from vultus.arrays import Floats, Pixels
 
+# The side of the pictures that a detector is given most often: first scans and close-ups.
+USUAL_LOOK = 160
 ALIGNED_SIDE = 112
 # Where ArcFace-style recognisers expect the eyes, nose tip and mouth corners of an aligned face.
 ALIGNED_LANDMARKS = np.array(

@@ -5,7 +5,7 @@ import numpy as np
 
 from vultus.arrays import Pixels
 from vultus.models.files import YUNET
-from vultus.models.roles import Detection
+from vultus.models.roles import USUAL_LOOK, Detection
 from vultus.models.runtime import Network
 
 _STRIDES = (8, 16, 32)
@@ -19,17 +19,19 @@ class YuNet:
     sure_from = 0.88
 
     def __init__(self) -> None:
-        self._network = Network(YUNET.fetch, shape=(1, 3, -1, -1))
+        # A network compiled for one size is twice as quick, and most looks are of this one.
+        self._usual = Network(YUNET.fetch, shape=(1, 3, USUAL_LOOK, USUAL_LOOK))
+        self._any_size = Network(YUNET.fetch, shape=(1, 3, -1, -1))
 
     def load(self) -> None:
-        self._network.load()
+        self._usual.load()
 
     def detect(self, pixels: Pixels) -> list[Detection]:
         """Return the faces of an RGB picture, the most confident first."""
         height, width = pixels.shape[:2]
         planes = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.float32)
         planes[0, :, :height, :width] = pixels.transpose(2, 0, 1)[::-1]
-        outputs = self._network(planes)
+        outputs = (self._usual if planes.shape[2:] == (USUAL_LOOK, USUAL_LOOK) else self._any_size)(planes)
         found = []
         for level, stride in enumerate(_STRIDES):
             is_face, is_object, extents, offsets = (output[0] for output in outputs[level::3])

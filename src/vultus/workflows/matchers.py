@@ -9,7 +9,7 @@ import polars as pl
 
 from vultus.arrays import Floats, Integers, Pixels
 from vultus.matching.calibration import Calibration
-from vultus.matching.collections import Collection
+from vultus.matching.collections import Collection, pool_each
 from vultus.matching.pair_classifier import PairClassifier
 from vultus.matching.templates import Templates
 from vultus.workflows.acquire import Acquired
@@ -49,9 +49,8 @@ def measures_of(read: Sequence[Acquired]) -> list[pl.Series]:
 
 
 def pack_matcher(pack_name: str, calibration: Calibration, read: Sequence[Acquired]) -> Matcher:
-    each = [Collection.of([one.faces]).pooled(calibration) for one in read if one.faces]
-    vectors = np.vstack([one.vectors for one in each]) if each else np.zeros((0, 1), np.float32)
-    templates = Templates(vectors, np.array([one.terms[0] for one in each], np.float32))
+    each = [Collection.of([one.faces]) for one in read if one.faces]
+    templates = pool_each(each, calibration) if each else Templates(np.zeros((0, 1)), np.zeros(0))
     return template_matcher(f"{pack_name}/{calibration.name}", calibration, templates, read)
 
 

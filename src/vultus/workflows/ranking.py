@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from vultus.arrays import Floats, Integers
 from vultus.errors import InputError
 from vultus.face.record import Face
 from vultus.gallery.records import Event
-from vultus.matching.collections import Collection, Enrolled, Rule, score_pieces, score_subjects
+from vultus.matching.calibration import Calibration
+from vultus.matching.collections import Collection, Rule, pool_each, score_pieces, score_subjects
 from vultus.matching.filters import Exclusion
 from vultus.matching.strength import DEFAULT_FPIR, UNCALIBRATED, checked_rate, fmr_for, fpir_of
 from vultus.matching.templates import Templates
@@ -70,7 +72,7 @@ def _depth(query: Query) -> int:
 
 def _threshold(gallery: Bound, query: Query) -> float | None:
     """A filter does not lower the threshold, so that it can never turn a non-match into a match."""
-    if query.rescore or not (gallery.calibration.calibrated and query.rule.keeps_scale):
+    if _why_undecided(gallery, query):
         return None
     return gallery.calibration.threshold(fmr_for(query.fpir, gallery.state.subjects))
 
@@ -92,125 +94,147 @@ def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list
     collections = [probe.collection for probe in probes if probe.collection]
     if not collections:
         return blanks
-    lists = _shortlists(gallery, collections, query)
-    fetched = fetch(gallery, lists)
-    judge = _Judge(gallery, query, fetched)
-    listed = iter(lists)
+    pooled = pool_each(collections, gallery.calibration)
+    lists = _shortlists(gallery, collections, pooled, query)
+    fetched, threshold = fetch(gallery, lists), _threshold(gallery, query)
+    usable = [probe for probe in probes if probe.collection]
+    rankings = [
+        _rank(gallery.calibration, query, probe, collections[row], pooled[row : row + 1], fetched, lists[row])
+        for row, probe in enumerate(usable)
+    ]
+    judged = iter(_candidates(gallery, query, rankings, threshold))
     return [
-        judge.result(blank, probe, probe.collection, next(listed)) if probe.collection else blank
+        _result(blank, *next(judged), _why_undecided(gallery, query), threshold) if probe.collection else blank
         for blank, probe in zip(blanks, probes, strict=True)
     ]
 
 
-def _shortlists(gallery: Bound, collections: Sequence[Collection], query: Query) -> list[Integers]:
-    pooled = query.rule.fusion == "pooled"
-    each = [one.pooled(gallery.calibration) if pooled else one.pieces(gallery.calibration) for one in collections]
-    queries = Templates(np.vstack([one.vectors for one in each]), np.concatenate([one.terms for one in each]))
+def _shortlists(gallery: Bound, collections: Sequence[Collection], pooled: Templates, query: Query) -> list[Integers]:
     excluded = query.exclusion.ruled_out if query.exclusion else None
     # An excluded subject is still looked at if one face comes near a match, which their pooled faces might reach.
     near = _threshold(gallery, replace(query, fpir=max(query.fpir, _NEAR_FPIR)))
-    lists = iter(shortlist(gallery, queries, _depth(query), excluded=excluded, unless_from=near))
-    return [np.unique(np.concatenate(list(itertools.islice(lists, len(one))))) for one in each]
+    listed = partial(shortlist, gallery, count=_depth(query), excluded=excluded, unless_from=near)
+    if query.rule.fusion == "pooled":
+        return listed(pooled)
+    return [np.unique(np.concatenate(listed(one.pieces(gallery.calibration)))) for one in collections]
 
 
-class _Judge:
-    """Scores shortlisted subjects in full, and says what each score means."""
+@dataclass(frozen=True, slots=True, eq=False)
+class _Ranking:
+    """One probe's subjects, best first: its `top`, and any that a filter leaves out."""
 
-    def __init__(self, gallery: Bound, query: Query, fetched: Fetched) -> None:
-        self._calibration = gallery.calibration
-        self._query = query
-        self._fetched = fetched
-        self._subjects = max(gallery.state.subjects, 1)
-        self._names = gallery.store.names(np.unique(fetched.subject_ids).tolist())
-        self._threshold = _threshold(gallery, query)
+    subject_ids: Integers
+    face_ids: Integers
+    scores: Floats
+    evidence: Sequence[tuple[Evidence, ...]]
 
-    def result(self, blank: SearchResult, probe: Probe, collection: Collection, listed: Integers) -> SearchResult:
-        named = np.array([subject_id for subject_id in listed.tolist() if subject_id in self._names], np.int64)
-        candidates = self._candidates(probe, collection, named) if len(named) else []
-        hidden = []
-        if exclusion := self._query.exclusion:
-            out = exclusion.excludes([candidate.subject_id for candidate in candidates])
-            hidden = [candidate for candidate in itertools.compress(candidates, out) if candidate.match]
-            candidates = [replace(one, rank=rank) for rank, one in enumerate(itertools.compress(candidates, ~out), 1)]
-        matches = [candidate.subject for candidate in candidates if candidate.match]
-        notes = [blank.message]
-        if self._threshold is None:
-            unscaled = "this rule ranks the subjects but has no known error rate, so there is no decision"
-            notes.append(unscaled if self._calibration.calibrated else UNCALIBRATED)
-        if len(named) and not candidates and self._query.rescore:
-            notes.append("no subject could be rescored: that needs crops of photos on both sides")
-        if hidden:
-            notes.append(f"the filter left out {', '.join(one.subject for one in hidden)}, who would have matched")
-        if len(matches) > 1:
-            notes.append(f"{len(matches)} subjects match: look-alikes, or one person under several names")
-        return replace(
-            blank,
-            match=matches[0] if matches else None,
-            candidates=tuple(candidates[: self._query.top]),
-            message="; ".join(filter(None, notes)),
-            threshold=self._threshold,
-            excluded_matches=tuple(hidden),
-        )
 
-    def _candidates(self, probe: Probe, collection: Collection, listed: Integers) -> list[Candidate]:
-        subject_ids, face_ids, enrolled = self._fetched.of(listed)
-        if self._query.rescore:
-            scores = self._query.rescore([face for piece in probe.used for face in piece.faces], subject_ids)
-        else:
-            scores = score_subjects(collection, enrolled, self._calibration, self._query.rule)
-        # NaN sorts last, and is dropped.
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-        if len(face_ids) > len(subject_ids):
-            likeness = collection.pooled(self._calibration).against(enrolled.templates)[0]
-            owners = np.repeat(np.arange(len(subject_ids)), np.diff(enrolled.starts, append=len(face_ids)))
-            face_ids = face_ids[np.lexsort((-likeness, owners))[enrolled.starts]]
-        evidence = self._evidence(probe, collection, enrolled, scores)
-        rows = zip(
-            order.tolist(),
-            subject_ids[order].tolist(),
-            face_ids[order].tolist(),
-            scores[order].tolist(),
-            strict=True,
-        )
-        return [
-            Candidate(rank, self._names[subject_id], score, *meaning, subject_id, face_id, evidence[place])
-            for rank, ((place, subject_id, face_id, score), meaning) in enumerate(
-                zip(rows, self._meanings(scores[order]), strict=True), start=1
-            )
-        ]
-
-    def _meanings(
-        self, scores: Floats
-    ) -> Sequence[tuple[float | None, float | None, bool | None, bool | None, float | None]]:
-        """Return each score's fmr, fpir, extrapolated, match and log10_lr."""
-        if self._threshold is None:
-            return [(None, None, None, None, None)] * len(scores)
-        rates = self._calibration.fmr(scores)
-        columns = (
-            fpir_of(rates, self._subjects),
-            scores >= self._threshold,
-            self._calibration.log10_lr(scores),
-        )
-        return [
-            (fmr, fpir, bool(self._calibration.extrapolated(fmr)), match, log10_lr)
-            for fmr, fpir, match, log10_lr in zip(rates.tolist(), *(column.tolist() for column in columns), strict=True)
-        ]
-
-    def _evidence(
-        self, probe: Probe, collection: Collection, enrolled: Enrolled, scores: Floats
-    ) -> list[tuple[Evidence, ...]]:
-        if self._query.rescore or not 1 < len(collection) <= _PIECES_EXPLAINED:
-            return [()] * len(scores)
-        calibration, rule = self._calibration, self._query.rule
-        alone = score_pieces(collection, enrolled, calibration, rule)
+def _rank(
+    calibration: Calibration,
+    query: Query,
+    probe: Probe,
+    collection: Collection,
+    pooled: Templates,
+    fetched: Fetched,
+    listed: Integers,
+) -> _Ranking:
+    subject_ids, face_ids, enrolled = fetched.of(listed)
+    if not len(subject_ids):
+        return _Ranking(subject_ids, face_ids, np.zeros(0), [])
+    if query.rescore:
+        scores = query.rescore([face for piece in probe.used for face in piece.faces], subject_ids)
+    else:
+        scores = score_subjects(collection, enrolled, calibration, query.rule, pooled=pooled)
+    # NaN sorts last, and is dropped.
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    # One more is kept than is shown, to tell whether a second subject matches.
+    if query.exclusion:
+        out = query.exclusion.excludes(subject_ids[order])
+        order = order[out | (np.cumsum(~out) <= query.top + 1)]
+    else:
+        order = order[: query.top + 1]
+    if len(face_ids) > len(subject_ids):
+        owners = np.repeat(np.arange(len(subject_ids)), np.diff(enrolled.starts, append=len(face_ids)))
+        face_ids = face_ids[np.lexsort((-pooled.against(enrolled.templates)[0], owners))[enrolled.starts]]
+    evidence: list[tuple[Evidence, ...]] = [()] * len(order)
+    if 1 < len(collection) <= _PIECES_EXPLAINED and not query.rescore:
+        alone = score_pieces(collection, enrolled, calibration, query.rule)
         without = [
-            score_subjects(collection.without(piece), enrolled, calibration, rule) for piece in range(len(collection))
+            score_subjects(collection.without(at), enrolled, calibration, query.rule) for at in range(len(alone))
         ]
-        paths = [piece.path for piece in probe.used]
-        return [
-            tuple(map(Evidence, paths, own, added))
-            for own, added in zip(alone.T.tolist(), (scores - np.array(without)).T.tolist(), strict=True)
-        ]
+        paths, added = [piece.path for piece in probe.used], scores - np.array(without)
+        evidence = [tuple(map(Evidence, paths, alone[:, at].tolist(), added[:, at].tolist())) for at in order]
+    return _Ranking(subject_ids[order], face_ids[order], scores[order], evidence)
+
+
+def _candidates(
+    gallery: Bound, query: Query, rankings: Sequence[_Ranking], threshold: float | None
+) -> Iterator[tuple[list[Candidate], list[Candidate], bool]]:
+    """Yield each ranking's candidates, its excluded matches, and whether more than one subject matches."""
+    names = gallery.store.names(np.unique(np.concatenate([one.subject_ids for one in rankings])).tolist())
+    meanings = _meanings(gallery, np.concatenate([one.scores for one in rankings]), threshold)
+    for ranking in rankings:
+        out = query.exclusion.excludes(ranking.subject_ids) if query.exclusion else np.zeros(len(ranking.scores))
+        columns = (ranking.subject_ids, ranking.face_ids, ranking.scores, out)
+        kept: list[Candidate] = []
+        hidden: list[Candidate] = []
+        for subject_id, face_id, score, excluded, evidence in zip(
+            *(column.tolist() for column in columns), ranking.evidence, strict=True
+        ):
+            meaning, into = next(meanings), hidden if excluded else kept
+            # A subject erased a moment ago has no name.
+            if subject_id in names:
+                into.append(Candidate(len(into) + 1, names[subject_id], score, *meaning, subject_id, face_id, evidence))
+        yield kept[: query.top], [one for one in hidden if one.match], bool(kept[1:] and kept[1].match)
+
+
+def _meanings(
+    gallery: Bound, scores: Floats, threshold: float | None
+) -> Iterator[tuple[float | None, float | None, bool | None, bool | None, float | None]]:
+    """Yield each score's fmr, fpir, extrapolated, match and log10_lr."""
+    if threshold is None:
+        return itertools.repeat((None, None, None, None, None))
+    calibration = gallery.calibration
+    rates = calibration.fmr(scores)
+    return zip(
+        rates.tolist(),
+        fpir_of(rates, max(gallery.state.subjects, 1)).tolist(),
+        map(calibration.extrapolated, rates.tolist()),
+        (scores >= threshold).tolist(),
+        calibration.log10_lr(scores).tolist(),
+        strict=True,
+    )
+
+
+def _why_undecided(gallery: Bound, query: Query) -> str:
+    if not gallery.calibration.calibrated:
+        return UNCALIBRATED
+    if query.rescore or not query.rule.keeps_scale:
+        return "this method ranks the subjects that it can compare, but has no known error rate: there is no decision"
+    return ""
+
+
+def _result(
+    blank: SearchResult,
+    candidates: list[Candidate],
+    hidden: list[Candidate],
+    several: bool,
+    undecided: str,
+    threshold: float | None,
+) -> SearchResult:
+    notes = [blank.message, undecided]
+    if hidden:
+        notes.append(f"the filter left out {', '.join(one.subject for one in hidden)}, who would have matched")
+    if several:
+        notes.append("more than one subject matches: look-alikes, or one person under several names")
+    return replace(
+        blank,
+        match=candidates[0].subject if candidates and candidates[0].match else None,
+        candidates=tuple(candidates),
+        message="; ".join(filter(None, notes)),
+        threshold=threshold,
+        excluded_matches=tuple(hidden),
+    )
 
 
 def _event(result: SearchResult, query: Query) -> Event:

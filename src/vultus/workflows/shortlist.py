@@ -24,18 +24,23 @@ def shortlist(
     Subjects flagged in `excluded` are listed only for a face that scores `unless_from` or more.
     """
     faces, subjects = gallery.state.faces, gallery.state.subjects
-    wanted = min(count + (_SPARE_SUBJECTS if faces > subjects or excluded is not None else 0), subjects)
+    wanted = min(count + (_SPARE_SUBJECTS if faces > subjects else 0), subjects)
+    # Excluded subjects come on top of those wanted, so such a list is not cut.
+    kept = wanted if faces > subjects and excluded is None else None
     index = gallery.store.index(gallery.calibration)
     lists: list[Integers] = [np.zeros(0, np.int64)] * len(queries)
-    waiting = np.arange(len(queries) if wanted else 0)
+    waiting = list(range(len(queries) if wanted else 0))
     depth = math.ceil(wanted * min(faces / max(subjects, 1), 4))
-    while len(waiting):
-        hits = index.search(queries[waiting], depth, excluded=excluded, unless_from=unless_from)
-        for query, owners in zip(waiting, hits.subject_ids.tolist(), strict=True):
-            lists[query] = np.array([owner for owner in dict.fromkeys(owners) if owner][:wanted], np.int64)
+    while waiting:
+        found = index.owners_of_best(queries[waiting], depth, excluded=excluded, unless_from=unless_from)
+        for query, owners in zip(waiting, found, strict=True):
+            lists[query] = np.array(list(dict.fromkeys(owners.tolist()))[:kept], np.int64)
         # A few subjects with many faces can fill a list, which must then go deeper.
-        full = np.count_nonzero(hits.subject_ids, axis=1) == depth
-        waiting = waiting[full & np.array([len(lists[query]) < wanted for query in waiting])]
+        waiting = [
+            query
+            for query, owners in zip(waiting, found, strict=True)
+            if len(owners) >= depth and len(lists[query]) < wanted
+        ]
         depth *= 4
     return lists
 
