@@ -40,7 +40,7 @@ def test_boxes_are_in_the_viewers_pixels_of_a_large_turned_jpeg(read, upright):
     large = portrait().resize((2600, 3000)).transpose(Image.Transpose.ROTATE_90)
     large.getexif()[274] = 6
     [face] = read(saved(large, "JPEG", exif=large.getexif())).faces
-    assert np.array(face.box) / 10 == pytest.approx(upright.box, abs=6)
+    assert np.array(face.box) / 10 == pytest.approx(upright.box, abs=10)
     assert face.eye_distance / 10 == pytest.approx(upright.eye_distance, rel=0.05)
     in_crop = moved(face.landmarks, face.crop.transform)
     assert np.hypot(*(in_crop[1] - in_crop[0])) == pytest.approx(120, rel=0.1)

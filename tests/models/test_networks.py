@@ -41,7 +41,7 @@ def test_embeddings_agree_with_opencv_compiled_cached_and_in_threads(opencv, pre
     monkeypatch.setenv("VULTUS_CACHE", str(tmp_path))
     aligned = align(PIXELS, opencv[0][4:14].reshape(5, 2).astype(float))
     first = load_pack().recogniser.embed(aligned)
-    assert cosine(first, opencv[1]) > 0.999
+    assert cosine(first, opencv[1]) > (0.9999 if precision else 0.997)
     with ThreadPoolExecutor(4) as pool:
         again = list(pool.map(load_pack().recogniser.embed, [aligned] * 12))
     assert all((embedding == first).all() for embedding in again)

@@ -31,11 +31,16 @@ class ArcFaceRecogniser:
         bfloat16: bool = False,
         dimension: int | None = None,
         trait_layers: tuple[str, ...] = (),
+        ranges: Path | None = None,
     ) -> None:
         self._preprocessing = preprocessing
         batch = 2 if preprocessing.mirror else 1
         self._network = Network(
-            locate, shape=(batch, 3, ALIGNED_SIDE, ALIGNED_SIDE), bfloat16=bfloat16, averaged=trait_layers
+            locate,
+            shape=(batch, 3, ALIGNED_SIDE, ALIGNED_SIDE),
+            bfloat16=bfloat16,
+            averaged=trait_layers,
+            ranges=ranges,
         )
         self._has_traits = bool(trait_layers)
         self.fingerprint = f"{sha256} {preprocessing}"

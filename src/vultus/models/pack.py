@@ -16,6 +16,7 @@ from vultus.models.yunet import YuNet
 
 BUILT_IN = ("standard", "classic")
 _FITTED = Path(__file__).with_name("fitted")
+SFACE_RANGES = _FITTED / "standard" / "ranges.npz"
 _SFACE_TRAITS = ("conv_9_relu", "conv_12_relu", "conv_14_relu")
 _RECOGNISER_KEYS: dict[str, type | tuple[type, ...]] = {
     "file": str,
@@ -65,7 +66,13 @@ def load_pack(pack: PackChoice = None) -> Pack:
     if pack is None or pack == "standard":
         steps = Preprocessing(mean=0.0, std=1.0)
         sface = ArcFaceRecogniser(
-            SFACE.fetch, SFACE.sha256, steps, bfloat16=True, dimension=128, trait_layers=_SFACE_TRAITS
+            SFACE.fetch,
+            SFACE.sha256,
+            steps,
+            bfloat16=True,
+            dimension=128,
+            trait_layers=_SFACE_TRAITS,
+            ranges=SFACE_RANGES,
         )
         return Pack("standard", "standard", _FITTED / "standard", YuNet(), sface)
     if pack == "classic":

@@ -22,7 +22,7 @@ from vultus.output import atomic_path
 # OpenVINO imports its model converter if it can, and the converter reports usage over the network.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
-import openvino  # noqa: E402
+import openvino as openvino  # noqa: E402
 
 
 def _checksum(content: bytes) -> bytes:
@@ -34,7 +34,8 @@ class Network:
 
     Each call runs on one core, so a result does not depend on how many calls run beside it.
     `locate` returns the model's file. `shape` fixes the input's shape; -1 leaves an axis free.
-    With `bfloat16`, that precision is used where the processor has it, unless VULTUS_PRECISION is f32.
+    With `bfloat16`, that precision is used where the processor has it, unless VULTUS_PRECISION is f32;
+    the layers in the file of `ranges` then run on 8-bit integers, which all such processors add up exactly.
     Each inner layer named in `averaged` becomes a further output: the mean of each of its channels.
     """
 
@@ -45,10 +46,12 @@ class Network:
         shape: Sequence[int] | None = None,
         bfloat16: bool = False,
         averaged: Sequence[str] = (),
+        ranges: Path | None = None,
     ) -> None:
         self._locate = locate
         self._shape = shape
         self._averaged = averaged
+        self._ranges = ranges
         self._bfloat16 = bfloat16 and os.environ.get("VULTUS_PRECISION", "").lower() != "f32"
         self._loaded = False
         self._lock = threading.Lock()
@@ -91,7 +94,16 @@ class Network:
             "ENABLE_CPU_PINNING": False,
         }
         processor = core.get_property("CPU", "FULL_DEVICE_NAME")
-        recipe = (sha256_of(path), self._shape, self._averaged, settings, processor, openvino.get_version())
+        ranges = self._ranges if fast else None
+        recipe = (
+            sha256_of(path),
+            ranges and sha256_of(ranges),
+            self._shape,
+            self._averaged,
+            settings,
+            processor,
+            openvino.get_version(),
+        )
         cached = cache_folder() / "compiled" / hashlib.sha256(repr(recipe).encode()).hexdigest()
         with suppress(OSError, RuntimeError):
             with cached.open("rb") as file:
@@ -100,7 +112,7 @@ class Network:
             if checksum == _checksum(content):
                 return core.import_model(content, "CPU", settings)
         try:
-            compiled = core.compile_model(self._read(core, path), "CPU", settings)
+            compiled = core.compile_model(self._read(core, path, ranges), "CPU", settings)
         except RuntimeError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise InputError(f"{path}: not a model that can be run: {cause}") from error
@@ -112,12 +124,17 @@ class Network:
                 scratch.write_bytes(_checksum(content) + content)
         return compiled
 
-    def _read(self, core: Any, path: Path) -> Any:
+    def _read(self, core: Any, path: Path, ranges: Path | None) -> Any:
         model = core.read_model(path)
         # Exporters leave inputs that nothing reads; SFace has 29.
         for parameter in model.get_parameters():
             if not parameter.output(0).get_target_inputs():
                 model.remove_parameter(parameter)
+        if ranges:
+            from vultus.models.eight_bit import quantise
+
+            with np.load(ranges) as limits:
+                quantise(model, limits)
         layers = {name: out for node in model.get_ops() for out in node.outputs() for name in out.get_names()}
         for name in self._averaged:
             model.add_results([openvino.opset13.result(openvino.opset13.reduce_mean(layers[name], [2, 3]))])
