@@ -6,7 +6,7 @@ import numpy as np
 from vultus.arrays import Floats, Pixels
 from vultus.face.describing import frontal_eye_distance
 from vultus.face.geometry import moved, similarity, warp
-from vultus.face.record import Crop
+from vultus.face.record import Face
 from vultus.media.photo import read_photo
 from vultus.models.roles import ALIGNED_LANDMARKS
 
@@ -33,9 +33,11 @@ def levelled_face(pixels: Pixels, landmarks: Floats) -> Floats:
     return face.copy()
 
 
-def levelled_crop(crop: Crop, landmarks: Floats) -> Floats:
-    """Return the levelled face of a stored head; `landmarks` are in the pixels of its photo."""
-    return levelled_face(read_photo(crop.jpeg, "the head's crop").pixels, moved(landmarks, crop.transform))
+def levelled_crop(face: Face) -> Floats:
+    """Return the levelled face of one that was read, or stored, with its head's crop."""
+    assert face.crop
+    pixels = read_photo(face.crop.jpeg, "the head's crop").pixels
+    return levelled_face(pixels, moved(face.landmarks, face.crop.transform))
 
 
 def difference_half_face(faces: Floats) -> Floats:

@@ -92,7 +92,7 @@ class Attributes:
     def inputs(self, faces: Sequence[Face]) -> Floats:
         """Return what the estimators take, for faces that they can read."""
         crops = () if self.method == "embedding" else faces
-        levelled = np.array([levelled_crop(face.crop, face.landmarks) for face in crops if face.crop])
+        levelled = np.array([levelled_crop(face) for face in crops])
         return inputs_of(self.method, levelled, np.array([face.embedding for face in faces]))
 
     def save(self, target: str | os.PathLike[str]) -> None:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vultus.arrays import Floats
 from vultus.errors import InputError, MissingExtra
 from vultus.face.asymmetry import SIDE, levelled_crop
 from vultus.face.choosing import parse_face_choice
@@ -22,9 +21,9 @@ from vultus.output import NOT_IN_JSON
 from vultus.progress import Progress, silent
 from vultus.tables.entry import Entry
 from vultus.training.attribute_labels import AGE_GROUPS, LEAST_PEOPLE, Classes, age_group_names, classes_of
-from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.acquire import Reader
 from vultus.workflows.sources import Source
-from vultus.workflows.training_inputs import Unused, checked_output, labelled_entries
+from vultus.workflows.training_inputs import Unused, checked_output, labelled_entries, read_photos
 
 if TYPE_CHECKING:
     from vultus.training.attributes import Confusion
@@ -88,12 +87,13 @@ def train_attributes(
     asked = list(dict.fromkeys(map(plain_column, [columns] if isinstance(columns, str) else columns)))
     # Refused now, before any photo is read, and again for what is left afterwards.
     _usable_classes(entries, asked, age_groups, origin)
-    photos = _read(entries, Reader(loaded, parse_face_choice(face), crop=True), progress)
+    reader, room = Reader(loaded, parse_face_choice(face), crop=True), np.empty((len(entries), SIDE, SIDE), np.float16)
+    photos = read_photos(entries, reader, levelled_crop, room, progress)
     usable, notes = _usable_classes(photos.entries, asked, age_groups, origin)
 
     from vultus.workflows.attribute_trials import Trials
 
-    trials = Trials(photos.entries, photos.levelled, photos.embeddings, usable, epochs, seed, progress)
+    trials = Trials(photos.entries, photos.inputs, unit(photos.embeddings), usable, epochs, seed, progress)
     confusions = trials.cross_validate()
     accuracy = {method: sum(column[method].accuracy for column in confusions) for method in METHODS}
     kept = next((method for method in METHODS if method == keep), max(accuracy, key=accuracy.__getitem__))
@@ -105,28 +105,6 @@ def train_attributes(
         for classes, found in zip(usable, confusions, strict=True)
     )
     return AttributesResult(attributes, target, kept, loaded.name, results, tuple(notes), photos.refused)
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Photos:
-    entries: list[Entry]
-    levelled: Floats
-    embeddings: Floats
-    refused: tuple[Unused, ...]
-
-
-def _read(entries: Sequence[Entry], reader: Reader, progress: Progress) -> _Photos:
-    levelled = np.empty((len(entries), SIDE, SIDE), np.float16)
-    embeddings = np.empty((len(entries), reader.pack.dimension), np.float32)
-    used: list[Entry] = []
-    refused = []
-    for acquired in acquire(entries, reader, progress=progress):
-        if acquired.faces and (face := acquired.faces[0]).crop:
-            levelled[len(used)], embeddings[len(used)] = levelled_crop(face.crop, face.landmarks), face.embedding
-            used.append(acquired.entry)
-        else:
-            refused.append(Unused.of(acquired))
-    return _Photos(used, levelled[: len(used)], unit(embeddings[: len(used)]), tuple(refused))
 
 
 def _usable_classes(

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from vultus.arrays import Flags, Floats, Integers
 from vultus.errors import InputError
 from vultus.face.choosing import parse_face_choice
+from vultus.face.record import Face
 from vultus.matching.conditions import Condition, listed, parse_conditions, plain_column, plain_label
 from vultus.matching.pair_classifier import GENERAL, PairClassifier
 from vultus.matching.pair_features import Cue, described, empty_descriptions, group_names
@@ -27,10 +28,10 @@ from vultus.training.pair_models import false_match_table
 from vultus.training.pair_sampling import PhotoPairs
 from vultus.training.pair_tables import Breakdown, breakdowns
 from vultus.training.pair_trials import LEAST_PAIRS, FoldOutcome, PairTrial, run_fold
-from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.acquire import Reader
 from vultus.workflows.parallel import map_in_order
 from vultus.workflows.sources import Source, path_as_text
-from vultus.workflows.training_inputs import Unused, checked_output, labelled_entries
+from vultus.workflows.training_inputs import Photos, Unused, checked_output, labelled_entries, read_photos
 
 MOST_FILES = 20_000
 # Two in each fold, so that every fold has pairs of both kinds.
@@ -100,13 +101,14 @@ def train_pairs(
     cued = [entry for entry in given if all(plain_label(cue, entry.covariates.get(cue, "")) for cue in cues)]
     notes = [f"{len(given) - len(cued):,} photos without every cue were left out"] if len(cued) < len(given) else []
     _people(origin, cued)
-    photos = _read(cued, Reader(loaded, parse_face_choice(face), aligned=True), progress)
+    reader = Reader(loaded, parse_face_choice(face), aligned=True)
+    photos = read_photos(cued, reader, _described, empty_descriptions(len(cued)), progress)
 
     people, labels = _people(origin, photos.entries), [entry.covariates for entry in photos.entries]
     folds = folds_of_people(people, np.minimum(np.bincount(people), 4)[people], seed)
     trainable = np.array([all(c.accepts(one.get(c.column, "")) for c in conditions) for one in labels])
     fitted_cues = tuple(Cue.fitted(cue, labels) for cue in cues)
-    trial = PairTrial(photos.descriptions, people, folds, trainable, labels, chosen, fitted_cues, per, seed)
+    trial = PairTrial(photos.inputs, people, folds, trainable, labels, chosen, fitted_cues, per, seed)
     _require_pairs(origin, trial, trainable)
     outcomes = []
     with threadpool_limits(1):
@@ -139,26 +141,9 @@ def train_pairs(
     )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Photos:
-    entries: list[Entry]
-    descriptions: Floats
-    embeddings: Floats
-    refused: tuple[Unused, ...]
-
-
-def _read(entries: Sequence[Entry], reader: Reader, progress: Progress) -> _Photos:
-    descriptions = empty_descriptions(len(entries))
-    used: list[Entry] = []
-    embeddings, refused = [], []
-    for acquired in acquire(entries, reader, progress=progress):
-        if acquired.faces and (aligned := acquired.faces[0].aligned) is not None:
-            descriptions[len(used)] = described(aligned)
-            embeddings.append(acquired.faces[0].embedding)
-            used.append(acquired.entry)
-        else:
-            refused.append(Unused.of(acquired))
-    return _Photos(used, descriptions[: len(used)], np.array(embeddings), tuple(refused))
+def _described(face: Face) -> Floats:
+    assert face.aligned is not None
+    return described(face.aligned)
 
 
 def _columns(names: str | Sequence[str]) -> list[str]:
@@ -205,7 +190,7 @@ def _joined(name: str, fingerprint: str, trial: PairTrial, outcomes: Sequence[Fo
     return PairClassifier(name, fingerprint, mean, trial.cues, trial.per, models, *table)
 
 
-def _held_out(photos: _Photos, outcomes: Sequence[FoldOutcome], pack_name: str) -> HeldOut:
+def _held_out(photos: Photos, outcomes: Sequence[FoldOutcome], pack_name: str) -> HeldOut:
     tested = [outcome.tested for outcome in outcomes]
     pairs = PhotoPairs(
         np.concatenate([one.first for one in tested]),

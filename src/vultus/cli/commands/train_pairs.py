@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vultus.cli import app as shared
-from vultus.cli.app import Exit, train_app
-from vultus.cli.present import progress_bars, say, show, show_json, show_table
+from vultus.cli.app import train_app
+from vultus.cli.present import progress_bars, show, show_table
+from vultus.cli.trained import report
 
 if TYPE_CHECKING:
     from vultus.workflows.train_pairs import PairsResult
@@ -56,16 +57,7 @@ def pairs(
             seed=seed,
             progress=progress,
         )
-    for file in result.refused:
-        say(f"{file.status}: {file.message}")
-    for note in result.notes:
-        say(note)
-    if json:
-        show_json(result)
-    else:
-        _show(result)
-    if result.refused:
-        raise typer.Exit(Exit.SOME_REFUSED)
+    report(result, _show, json=json)
 
 
 def _show(result: "PairsResult") -> None:
