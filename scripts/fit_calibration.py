@@ -51,6 +51,8 @@ def main() -> None:
         manifest = Path(folder, "manifest.csv")
         pl.DataFrame(rows, infer_schema_length=None).write_csv(manifest)
         options = ["--pack", asked.pack, "--face", "center", "--name", "general", "--population", POPULATION]
+        if asked.pack == "classic":
+            options += ["--degraded", "400"]
         code = run(["calibrate", str(manifest), "-o", str(target), "--fresh", *options])
     # A few faces are always missed.
     if code not in (0, Exit.SOME_REFUSED):

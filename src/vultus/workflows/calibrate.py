@@ -73,6 +73,7 @@ def calibrate(
     face: str | int | None = None,
     fmr: float = DEFAULT_FMR,
     fresh: bool = False,
+    degraded: int = _MOST_DEGRADED,
     name: str | None = None,
     population: str | None = None,
     seed: int = 0,
@@ -82,7 +83,8 @@ def calibrate(
 
     A manifest's `age`, `sex`, `group` and `kind` are used where given. `population` says in words who these
     people are, and is quoted beside every likelihood ratio. The fit builds on a built-in pack's own calibration
-    unless it is to be `fresh`, when it holds nothing but what these people gave.
+    unless it is to be `fresh`, when it holds nothing but what these people gave. Up to `degraded` photos
+    are spoiled on purpose, to learn how bad ones score.
     """
     checked_rate(fmr, "fmr")
     target = None if output is None else _checked_target(Path(output))
@@ -93,7 +95,7 @@ def calibrate(
     # A photo filed twice would pass for a person who never changes.
     distinct = list({(one.entry.subject, one.faces[0].embedding.tobytes()): one for one in read if one.faces}.values())
     require_enough(_people([one.entry for one in distinct if one.faces[0].kind != "sketch"]), origin)
-    faces, _ = labelled_faces(distinct, loaded, seed=seed, progress=progress)
+    faces, _ = labelled_faces(distinct, loaded, degraded=max(degraded, 0), seed=seed, progress=progress)
 
     name = name or (path_as_text(target.stem) if target else "own")
     people = faces.count_people()
@@ -213,9 +215,8 @@ def _notes(faces: LabelledFaces, calibration: Calibration, fmr: float, *, fresh:
     }
     few = [kind for kind, rows in kinds.items() if faces.count_people(rows) < 3 * LEAST_PEOPLE]
     if few and fresh:
-        yield (
-            f"Its rates do not hold for what it saw too little of: {', '.join(few)}. "
-            "Young children whom a calibration has not learnt match each other very often."
-        )
+        yield f"Its rates do not hold for what it saw too little of: {', '.join(few)}."
+        if few[0].startswith("children"):
+            yield "To a calibration that has not learnt them, unrelated young children match each other very often."
     if calibration.extrapolated(fmr):
         yield f"These people are too few to measure a false-match rate of {fmr:g}, so it is extrapolated."

@@ -19,6 +19,7 @@ def calibrate(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Fit everything anew, keeping nothing of the pack's own calibration.")
     ] = False,
+    degraded: Annotated[int, typer.Option(min=0, help="Photos to spoil, to learn how bad ones score.")] = 3000,
     name: Annotated[str | None, typer.Option(help="What results call it; by default, the file's name.")] = None,
     population: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Who these people are; quoted beside likelihood ratios.")
@@ -43,6 +44,7 @@ def calibrate(
             face=face,
             fmr=fmr,
             fresh=fresh,
+            degraded=degraded,
             name=name,
             population=population,
             seed=seed,
