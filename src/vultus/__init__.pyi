@@ -6,11 +6,13 @@ from .errors import MissingModel as MissingModel
 from .errors import Refused as Refused
 from .errors import Status as Status
 from .models.pack import load_pack as load_pack
+from .output import to_json as to_json
 from .tables.entry import Entry as Entry
 from .tables.entry import Eyes as Eyes
 from .workflows.aging import aging as aging
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
+from .workflows.evaluate import Evaluation as Evaluation
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.faces import list_faces as list_faces
 from .workflows.fuse import fuse as fuse
@@ -20,8 +22,11 @@ from .workflows.models import list_models as list_models
 from .workflows.quality import Assessor as Assessor
 from .workflows.quality import assess_quality as assess_quality
 from .workflows.reconstruct import reconstruct as reconstruct
+from .workflows.search_results import Candidate as Candidate
+from .workflows.search_results import SearchResult as SearchResult
 from .workflows.train_attributes import train_attributes as train_attributes
 from .workflows.train_occlusion import train_occlusion as train_occlusion
 from .workflows.train_pairs import train_pairs as train_pairs
 from .workflows.train_quality import train_quality as train_quality
+from .workflows.verify import Verification as Verification
 from .workflows.verify import verify as verify

@@ -89,6 +89,18 @@ class Gallery:
         """Say whether media of one person show the enrolled `subject`."""
         return verify_subject(self.session.bound(), media, subject, **options)
 
+    def search_and_save(self, media: Source, **options: Unpack[SearchOptions]) -> SearchResult:
+        """Search as `search` does, and keep the probes' heads, their hashes and the candidates in the `case`."""
+        from vultus.workflows.case_search import search_and_save
+
+        return search_and_save(self.session.bound(), media, **options)
+
+    def case_report(self, case: str, output: str | os.PathLike[str] | None = None) -> str:
+        """Return a case as one HTML page, and write it to `output` if that is given."""
+        from vultus.workflows.cases import case_report
+
+        return case_report(self.store, case, output=output)
+
     def subjects(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> SubjectPage:
         """List the subjects whose name contains `search`."""
         return self.store.subjects(search, offset, limit)

@@ -7,9 +7,10 @@ import typer
 from vultus.cli import app as shared
 from vultus.cli.app import Exit, app
 from vultus.cli.present import progress_bars, say, show, show_json, show_table
-from vultus.errors import Status
+from vultus.errors import InputError, Status
 
 if TYPE_CHECKING:
+    from vultus.workflows.search import SearchOptions
     from vultus.workflows.search_results import Candidate, SearchResult
 
 
@@ -60,34 +61,39 @@ def search(
     pack: shared.PackOption = None,
     calibration: shared.CalibrationOption = None,
     case: shared.CaseOption = None,
+    save: Annotated[bool, typer.Option("--save", help="Keep the search in the --case, to review and print.")] = False,
     json: shared.JsonOption = False,
 ) -> None:
     """Find who a person is, or that they are unknown."""
     from vultus.workflows.gallery import Gallery
 
+    if save and (each or all_faces):
+        raise InputError("--save keeps one search, so it cannot go with --each or --all-faces")
     statuses: Counter[bool] = Counter()
     piece_refused = False
     with Gallery(gallery, pack=pack, calibration=calibration) as opened, progress_bars() as progress:
-        for result in opened.search_each(
-            media or [],
-            sketch=sketch or [],
-            each=each,
-            all_faces=all_faces,
-            same_person=same_person,
-            top=top,
-            fpir=fpir,
-            where=where,
-            rerank=rerank,
-            rerank_by=rerank_by,
-            fusion=fusion,
-            within=within,
-            views=views,
-            rescore=rescore,
-            face=face,
-            min_quality=min_quality,
-            case=case,
-            progress=progress,
-        ):
+        options: SearchOptions = {
+            "sketch": sketch or [],
+            "same_person": same_person,
+            "top": top,
+            "fpir": fpir,
+            "where": where,
+            "rerank": rerank,
+            "rerank_by": rerank_by,
+            "fusion": fusion,
+            "within": within,
+            "views": views,
+            "rescore": rescore,
+            "face": face,
+            "min_quality": min_quality,
+            "case": case,
+            "progress": progress,
+        }
+        if save:
+            results = iter([opened.search_and_save(media or [], **options)])
+        else:
+            results = opened.search_each(media or [], each=each, all_faces=all_faces, **options)
+        for result in results:
             statuses[result.status is Status.OK] += 1
             piece_refused |= any(piece.status is not Status.OK for piece in result.pieces)
             if json:
