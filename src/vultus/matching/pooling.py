@@ -50,7 +50,7 @@ class Sightings:
     def weights(self) -> Floats:
         """How much each face counts in a pool."""
         quality = np.where(np.isnan(self.quality), UNKNOWN_QUALITY, self.quality)
-        return np.exp2((quality - 100) / _DOUBLING) * np.where(self.sketch, _SKETCH_WEIGHT, 1)
+        return np.asarray(np.exp2((quality - 100) / _DOUBLING) * np.where(self.sketch, _SKETCH_WEIGHT, 1))
 
     def templates(self, calibration: Calibration) -> Templates:
         """Return a template for each face by itself."""

@@ -20,7 +20,7 @@ def checked_rate(rate: float, option: str) -> float:
 
 def fpir_of(fmr: Floats, subjects: int) -> Floats:
     """Return the chance that at least one of `subjects` strangers scores this high."""
-    return -np.expm1(subjects * np.log1p(-np.minimum(fmr, 1 - 1e-12, dtype=float)))
+    return np.asarray(-np.expm1(subjects * np.log1p(-np.minimum(fmr, 1 - 1e-12, dtype=float))))
 
 
 def fmr_for(fpir: float, subjects: int) -> float:

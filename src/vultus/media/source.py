@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,7 @@ from vultus.errors import Refused, Status
 Media: TypeAlias = str | os.PathLike[str] | bytes | Pixels | Image.Image
 
 
-def open_media(media: str | os.PathLike[str] | bytes, name: str) -> BinaryIO:
+def open_media(media: str | os.PathLike[str] | bytes, name: str) -> io.BytesIO | io.BufferedReader:
     """Open a file, or a file's bytes, for reading."""
     if isinstance(media, bytes):
         return io.BytesIO(media)
@@ -36,4 +36,4 @@ def media_sha256(media: Media, name: str) -> str:
         pixels = np.asarray(media)
         return hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
     with open_media(media, name) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()

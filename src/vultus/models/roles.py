@@ -1,5 +1,6 @@
 """What a pack's two parts must do."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -35,7 +36,7 @@ class Detection:
     @property
     def size(self) -> float:
         """The side of a square of the box's area."""
-        return float(self.box[2] * self.box[3]) ** 0.5
+        return math.sqrt(self.box[2] * self.box[3])
 
     def covers(self, point: Floats) -> bool:
         return bool((np.abs(point - self.centre) <= self.box[2:] / 2).all())
@@ -44,12 +45,14 @@ class Detection:
 class Detector(Protocol):
     """Finds roughly upright faces in one picture, at the size given. Threads may share it."""
 
-    # Part of the pack's fingerprint: it changes whenever the landmarks would.
-    fingerprint: str
     # The size, in pixels, below which faces are missed.
     smallest_face: int
     # The confidence from which a face is believed to be upright, so that no other turn is tried.
     sure_from: float
+
+    @property
+    def fingerprint(self) -> str:
+        """Part of the pack's fingerprint: it changes with the weights."""
 
     def load(self) -> None: ...
 

@@ -67,7 +67,7 @@ class Network:
                 request = self._idle_copies.get_nowait()
             except queue.Empty:
                 request = self._new_copy()
-            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, "CW"), shared_memory=True))
+            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, ["C", "W"]), shared_memory=True))
             outputs = list(request.infer().to_tuple())
             self._idle_copies.put(request)
         return outputs

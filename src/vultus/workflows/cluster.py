@@ -29,7 +29,7 @@ def map_on_cluster(
         client = distributed.Client(scheduler, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Error(f"{scheduler}: no Dask scheduler answers there") from error
-    lost = (distributed.KilledWorker, distributed.CancelledError, distributed.comm.CommClosedError)
+    lost = (distributed.KilledWorker, distributed.CancelledError, distributed.comm.core.CommClosedError)
     with client:
         try:
             # Wrapped in `partial`, so that Dask does not look inside the arguments for its own keys.

@@ -20,7 +20,7 @@ from vultus.tables.reader import TableSource
 from vultus.tables.writer import check_table_path
 from vultus.workflows.acquire import Reader, acquire
 from vultus.workflows.comparison import Comparison, count_pairs
-from vultus.workflows.matchers import baseline_matcher, classifier_matcher, pack_matcher
+from vultus.workflows.matchers import Matcher, baseline_matcher, classifier_matcher, pack_matcher
 from vultus.workflows.probes import Piece
 from vultus.workflows.sources import Source, read_source, root_of
 
@@ -52,7 +52,8 @@ def compare(
     sources = [source] if other is None else [source, other]
     if output is not None:
         _check_output(Path(output), [*sources, pairs])
-    packs = [load_pack(one) for one in (pack if isinstance(pack, list | tuple) and pack else [pack or None])]
+    chosen = pack if isinstance(pack, Sequence) and not isinstance(pack, str) else [pack]
+    packs = [load_pack(one) for one in chosen or [None]]
     if calibration is not None and len(packs) > 1:
         raise InputError("--calibration belongs to one pack; with several, put each in its pack's folder")
     calibrations = [load_calibration(one, calibration) for one in packs]
@@ -61,7 +62,8 @@ def compare(
         raise InputError("--baseline must be pca or lda")
     trained = None if classifier is None else load_classifier(packs[0], classifier)
     entries, references, listed = _planned([read_source(one) for one in sources], pairs)
-    matchers, refused = [], {}
+    matchers: list[Matcher] = []
+    refused: dict[str, Piece] = {}
     for one, calibrated in zip(packs, calibrations, strict=True):
         reader = Reader(
             one, parse_face_choice(face), min_quality, aligned=one is packs[0] and bool(baselines or trained)
@@ -96,7 +98,7 @@ def _planned(sides: list[list[Entry]], pairs: TableSource) -> tuple[list[Entry],
             probes=np.searchsorted(needed[-1], both[1]),
         )
     entries = [entry for side in sides for entry in side]
-    count = count_pairs(len(sides[0]), len(entries), listed and len(listed.probes))
+    count = count_pairs(len(sides[0]), len(entries), len(listed.probes) if listed else None)
     if not count:
         raise InputError(f"{entries[0].name}: there is nothing to compare it with")
     if count > MAX_PAIRS:

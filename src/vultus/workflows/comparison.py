@@ -165,13 +165,13 @@ class _Labels:
         self.dated = not (np.isnan(self._ages) & np.isnan(self._dates)).all()
 
     def mated(self, first: Integers, second: Integers) -> Flags:
-        same: Flags = self._subject_codes[first] == self._subject_codes[second]
-        return same & ~self.unnamed[first]
+        same = self._subject_codes[first] == self._subject_codes[second]
+        return np.asarray(same & ~self.unnamed[first])
 
     def years(self, first: Integers, second: Integers) -> Floats:
         """Return the time from each first photo to its second: by their dates, or else by the ages."""
         by_date = self._dates[second] - self._dates[first]
-        return np.where(np.isnan(by_date), self._ages[second] - self._ages[first], by_date)
+        return np.asarray(np.where(np.isnan(by_date), self._ages[second] - self._ages[first], by_date))
 
 
 def _repeated(text: pl.Series) -> pl.Series:

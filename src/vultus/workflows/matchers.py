@@ -65,7 +65,7 @@ def template_matcher(name: str, scale: Scale, acquired: Templates, read: Sequenc
         rows, columns = slice(first.min(), first.max() + 1), slice(second.min(), second.max() + 1)
         # A block of all pairs nearly fills its rectangle, for which one matrix product is far quicker.
         if (rows.stop - rows.start) * (columns.stop - columns.start) <= 4 * len(first):
-            return templates[rows].against(templates[columns])[first - rows.start, second - columns.start]
+            return np.asarray(templates[rows].against(templates[columns])[first - rows.start, second - columns.start])
         step = _VALUES_AT_ONCE // width
         pieces = (slice(start, start + step) for start in range(0, len(first), step))
         return np.concatenate([templates[first[piece]].paired_with(templates[second[piece]]) for piece in pieces])

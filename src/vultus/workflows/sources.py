@@ -1,7 +1,7 @@
 """What users point at (folders, manifests, files, pictures in memory) to a list of entries."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,8 +14,9 @@ from vultus.media.source import Media
 from vultus.tables.entry import Entry
 from vultus.workflows.acquire import Acquired
 
-# Besides these: a pandas or Polars table in a manifest's form, and what a `Reader` has read already.
-Source: TypeAlias = Media | Entry | Sequence[Media | Entry] | Any
+# Media, an Entry, a folder, a manifest, a pandas or Polars table, what a `Reader` has read, or a list of those.
+# The tables' libraries are too slow to import just to name their types.
+Source: TypeAlias = Any
 
 _MANIFEST_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
 # What lies beside photos without being one. Any other file is tried, whatever its name.
