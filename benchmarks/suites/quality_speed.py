@@ -10,6 +10,7 @@ from benchmarks.photo_faults import passport_crop
 from vultus.media.photo import encode_jpeg
 from vultus.models.arcface import ArcFaceRecogniser, Preprocessing
 from vultus.models.files import SFACE
+from vultus.models.pack import SFACE_RANGES
 from vultus.tables.entry import Entry
 from vultus.tables.manifest import read_manifest
 from vultus.workflows.acquire import Reader
@@ -44,25 +45,28 @@ def run(bench: Bench) -> None:
 
 
 def _utility(bench: Bench, assessor: Assessor) -> None:
-    """Time each step right after a read, when the caches are as cold as they are in an enrolment."""
+    """Time the prediction right after an embedding, when the caches are as cold as they are in an enrolment."""
     pack = assessor.reader.pack
     reader = Reader(pack, "center", crop=True, aligned=True)
-    without_traits = ArcFaceRecogniser(SFACE.fetch, SFACE.sha256, Preprocessing(mean=0.0, std=1.0), bfloat16=True)
+    steps = Preprocessing(mean=0.0, std=1.0)
+    without_traits = ArcFaceRecogniser(SFACE.fetch, SFACE.sha256, steps, bfloat16=True, ranges=SFACE_RANGES)
+    entries = read_manifest(bench.data / "lfw" / "manifest.csv")[: 50 if bench.quick else 300]
+    faces = [reader.read(entry).faces[0] for entry in entries]
+
+    def milliseconds(call, argument) -> float:
+        start = time.perf_counter()
+        call(argument)
+        return (time.perf_counter() - start) * 1000
+
+    whole = np.median([milliseconds(reader.read, entry) for entry in entries])
     times = []
-    for entry in read_manifest(bench.data / "lfw" / "manifest.csv")[: 50 if bench.quick else 300]:
-        marks = [time.perf_counter()]
-        face = reader.read(entry).faces[0]
-        marks.append(time.perf_counter())
-        pack.recogniser.embed(face.aligned)
-        marks.append(time.perf_counter())
-        reader.predictor.predict(face)
-        marks.append(time.perf_counter())
-        without_traits.embed(face.aligned)
-        marks.append(time.perf_counter())
-        without_traits.embed(face.aligned)
-        marks.append(time.perf_counter())
-        times.append(np.diff(marks))
-    whole, with_traits, predicting, _, plain = np.median(times, axis=0) * 1000
+    for face in faces:
+        # Each network's second run is timed, so that both have their weights in the cache.
+        bare, full = (
+            [milliseconds(one.embed, face.aligned) for _ in range(2)][1] for one in (without_traits, pack.recogniser)
+        )
+        times.append((bare, full, milliseconds(reader.predictor.predict, face)))
+    plain, with_traits, predicting = np.median(times, axis=0)
     added = predicting + with_traits - plain
     rows = [[f"{whole:.2f}", f"{with_traits - plain:.2f}", f"{predicting:.2f}", f"{added / (whole - added):.1%}"]]
     bench.table(

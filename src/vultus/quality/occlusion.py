@@ -22,8 +22,7 @@ def network_input(aligned: Pixels) -> Floats:
     """Return (3, 56, 56) planes, scaled by the picture's own brightness so that a dark face is not a hidden one."""
     small = cv2.resize(aligned, (INPUT_SIDE, INPUT_SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     middle = small[14:52, 12:44]
-    planes: Floats = ((small - middle.mean()) / (middle.std() + 10)).transpose(2, 0, 1)
-    return planes
+    return np.ascontiguousarray(((small - middle.mean()) / (middle.std() + 10)).transpose(2, 0, 1))
 
 
 def eye_light(aligned: Pixels) -> float:

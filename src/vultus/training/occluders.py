@@ -62,7 +62,7 @@ def _surface(aligned: Pixels, scenery: Pixels, random: np.random.Generator) -> P
     if kind < 0.46:
         colour = aligned[62:78, 30:82].mean(axis=(0, 1)) * random.uniform(0.75, 1.3)
     elif kind < 0.62:
-        # A grey as bright as the face is the hardest to see, since the network's input there is zero.
+        # A grey as bright as the face, which stands out by neither colour nor level.
         colour = np.full(3, aligned[28:104, 24:88].mean() * random.uniform(0.9, 1.1))
     elif kind < 0.8:
         colour = np.full(3, random.choice([0, 255, random.uniform(0, 255)]))
