@@ -101,11 +101,10 @@ def _parts_table(bench: Bench, london: dict[str, dict[str, Entry]]) -> None:
             on_grid[..., 0],
             on_grid[..., 1],
             [-ranking.frontal for ranking in rankings],
-            [-ranking.profile for ranking in rankings],
             [ranking.scores for ranking in rankings],
         )
         rows.append((title, tried, *(_rank_one(each, truth, tried) for each in scores), f"{seconds * 1000:.0f} ms"))
-    headers = ["Probes", "Count", "Grid, front", "Grid, best view", "Parts, front", "Parts, profiles", "Parts, rule"]
+    headers = ["Probes", "Count", "Grid, front", "Grid, best view", "Parts, front", "Parts, rule"]
     bench.table(f"Rank-1 against {len(gallery)} people's mugshots", [*headers, "CPU time a probe"], rows)
 
 

@@ -4,13 +4,13 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from vultus.arrays import Pixels
-from vultus.face.finding import close_up, scan
+from vultus.face.finding import _look_again, scan, tilt
 from vultus.models.roles import Detection, Detector
 
 # Seconds between scans for newcomers, and between scans for very small or sideways faces.
@@ -47,8 +47,8 @@ class Look:
         faces = list(known)
         for guess in rough:
             if not any(face.covers(guess.centre) for face in faces):
-                # With no zoom, the close look is always taken.
-                found = close_up(self.pixels, replace(guess, zoom=0.0), detector)
+                # One look only: the retries that a photo gets would cost time, and give a print more chances.
+                found = _look_again(self.pixels, guess, tilt(guess.landmarks), detector)
                 if found and not any(face.covers(found.centre) for face in faces):
                     faces.append(found)
         return faces

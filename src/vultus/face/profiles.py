@@ -12,7 +12,8 @@ PROFILE_LANDMARKS = np.array([[66.0, 52.0], [40.0, 80.0], [64.0, 104.0]])
 # Brow to chin, without the hair.
 _TOP, _BOTTOM, _LEFT, _RIGHT = 24, 132, 26, 100
 # An alignment that moves a landmark further than this has caught on something else.
-_FURTHEST_MOVE = 14
+_FURTHEST_MOVE = 24
+_ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.22)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 25, 1e-3)
 
 
@@ -33,9 +34,9 @@ def profile_edges(pixels: Pixels, landmarks: Floats, yaw: float) -> tuple[Floats
 def settled_landmarks(pixels: Pixels, landmarks: Floats, yaw: float, average: Floats) -> Floats:
     """Return the five landmarks with the near three corrected, by aligning the `average` profile's edges."""
     edges, view = profile_edges(pixels, landmarks, yaw)
-    start = np.array([[1, 0, _LEFT], [0, 1, _TOP]], np.float32)
+    wanted = average[_TOP:_BOTTOM, _LEFT:_RIGHT]
     try:
-        _, found = cv2.findTransformECC(average[_TOP:_BOTTOM, _LEFT:_RIGHT], edges, start, cv2.MOTION_AFFINE, _STOP)
+        _, found = cv2.findTransformECC(wanted, edges, _best_start(wanted, edges), cv2.MOTION_AFFINE, _STOP)
     except cv2.error:  # Raised when the alignment does not converge.
         return landmarks
     places = moved(PROFILE_LANDMARKS - (_LEFT, _TOP), np.asarray(found, float))
@@ -44,3 +45,14 @@ def settled_landmarks(pixels: Pixels, landmarks: Floats, yaw: float, average: Fl
     settled = landmarks.copy()
     settled[near_landmarks(yaw)] = moved(places, inverse(view))
     return settled
+
+
+def _best_start(wanted: Floats, edges: Floats) -> Floats:
+    """Try every shift at a few sizes, since alignment by gradient only finds what is near."""
+    tries = []
+    for zoom in _ZOOMS:
+        likeness = cv2.matchTemplate(edges, cv2.resize(wanted, None, fx=zoom, fy=zoom), cv2.TM_CCOEFF_NORMED)
+        _, best, _, corner = cv2.minMaxLoc(likeness)
+        tries.append((best, zoom, *corner))
+    _, zoom, left, top = max(tries)
+    return np.array([[zoom, 0, left], [0, zoom, top]], np.float32)

@@ -75,18 +75,16 @@ def projected(shape: Floats, camera: Floats) -> Floats:
 
 def camera_for(shape: Floats, places: Floats) -> Floats:
     """Return the turn, scale and shift that bring (n, 3) points closest to their (n, 2) places."""
-    centred, seen = shape - shape.mean(axis=0), places - places.mean(axis=0)
-    scatter, cross = centred.T @ centred, centred.T @ seen
-    linear = np.linalg.solve(scatter, cross)
-    for _ in range(6):
-        left, sizes, right = np.linalg.svd(linear, full_matrices=False)
-        turn = left @ right
-        turn = np.column_stack([turn, np.cross(*turn.T)]) * sizes.mean()
+    middle = shape.mean(axis=0)
+    centred = shape - middle
+    scatter, cross = centred.T @ centred, centred.T @ places
+    left, sizes, right = np.linalg.svd(np.linalg.solve(scatter, cross), full_matrices=False)
+    turn = np.column_stack([left @ right, np.cross(*(left @ right).T)]) * sizes.mean()
+    for _ in range(4):
         # With the depths that this camera gives the points, the problem is one of two shapes in 3D.
         left, sizes, right = np.linalg.svd(np.column_stack([cross, scatter @ turn[:, 2]]))
         turn = left @ right * (sizes.sum() / scatter.trace())
-        linear = turn[:, :2]
-    return np.vstack([turn, np.append(places.mean(axis=0), 0) - shape.mean(axis=0) @ turn])
+    return np.vstack([turn, np.append(places.mean(axis=0), 0) - middle @ turn])
 
 
 def registered(points: Floats, target: Floats) -> Floats:

@@ -95,6 +95,8 @@ class PartsMatcher:
         self._raster = rasterise(average.points - (*(low - LBP_RADIUS + 0.5), 0), average.triangles, size)
         within_cell = (np.arange(CELL)[:, None] * width + np.arange(CELL)).ravel()
         self._pixels_of_cells = ((cells - low) @ (1, width))[:, None] + within_cell
+        # Each cell has histogram bins of its own.
+        self._first_bins = CODES * np.arange(len(cells))[:, None]
         self._cells_a_part = len(cells) / len(boxes)
 
     def enrol(self, shots: Sequence[Shot]) -> EnrolledParts:
@@ -106,7 +108,7 @@ class PartsMatcher:
         templates = []
         for shot in shots:
             places = shot.places(shape)
-            bins = self._bins(_grey(shot), self._raster.spread(places[:, :2]), np.arange(len(self._pixels_of_cells)))
+            bins = _bins(_grey(shot), self._raster.spread(places[:, :2]), self._pixels_of_cells, self._first_bins)
             counts = np.bincount(bins.ravel(), minlength=len(bins) * CODES).astype(np.uint8)
             templates.append(_Template(counts, self._visible(places), shot.mesh is None))
         return EnrolledParts(shape, self._raster.spread(shape), tuple(templates))
@@ -117,29 +119,25 @@ class PartsMatcher:
         """Project each subject's parts into the probe, and compare those that both pictures show."""
         grey = _grey(probe)
         cells = np.flatnonzero(self._visible(probe.places(self._average.points)))
+        pixels, first_bins = self._pixels_of_cells[cells], self._first_bins[cells]
+        frontal_probe = abs(probe.yaw) <= FRONTAL_WITHIN
         distances = np.full((2, len(subjects)), np.nan)
         for position, subject in enumerate(subjects):
             if subject is None:
                 continue
             places: Pixels = cv2.transform(subject.surface, probe.camera(subject.shape)[:, :2].T)
-            bins = self._bins(grey, places, cells)
+            bins = _bins(grey, places, pixels, first_bins)
             own = np.bincount(bins.ravel()).astype(np.float32).take(bins)
             for template in subject.templates:
                 shared = template.visible[cells]
-                if shared.sum() >= _LEAST_SHARED_CELLS:
+                if not (frontal_probe and template.profile) and shared.sum() >= _LEAST_SHARED_CELLS:
                     distance = self._cells_a_part * chi_square(own[shared], template.counts.take(bins[shared]))
                     at = (int(template.profile), position)
                     distances[at] = np.fmin(distances[at], distance)
         nearer = int(probe.mesh is None)
         lead, other_lead = _lead(distances[nearer]), _lead(distances[1 - nearer])
-        trusted = abs(probe.yaw) <= FRONTAL_WITHIN or lead >= min(gap, other_lead)
+        trusted = frontal_probe or lead >= min(gap, other_lead)
         return PartsRanking(distances[0], distances[1], ("frontal", "profile")[nearer if trusted else 1 - nearer])
-
-    def _bins(self, grey: Pixels, places: Floats, cells: Integers) -> Integers:
-        """Return the (cells, 25) histogram bins that the pixels fall in; each cell has bins of its own."""
-        codes = lbp_codes(sample(grey, places), radius=LBP_RADIUS)
-        bins: Integers = codes.take(self._pixels_of_cells[cells]) + CODES * cells[:, None]
-        return bins
 
     def _visible(self, places: Floats) -> Flags:
         square = self._raster.spread(facing(places, self._average.triangles)[:, None])
@@ -155,6 +153,11 @@ def chi_square(own: Floats, others: Integers) -> float:
     As Σ (a - b)² / (a + b) = 2 - 4 Σ ab / (a + b), bins that the one picture leaves empty need no visit.
     """
     return 2 - 4 * float((others / (own + others)).mean())
+
+
+def _bins(grey: Pixels, places: Floats, pixels: Integers, first_bins: Integers) -> Integers:
+    """Return the histogram bins that cells' (cells, 25) `pixels` fall in, with the parts laid at `places`."""
+    return lbp_codes(sample(grey, places), radius=LBP_RADIUS).take(pixels) + first_bins
 
 
 def _lead(distances: Floats) -> float:
