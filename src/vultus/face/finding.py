@@ -83,20 +83,20 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector, *, any_turn: b
         return face
     # Where they differ much, either may be wrong; the detector is surer of a face that is truly upright.
     doubted = disagreement > _DOUBTED_FROM
-    best = _surest(_look_again(pixels, face, degrees, detector) for degrees in [lean] + [reported] * doubted)
+    best = _surest(look_again(pixels, face, degrees, detector) for degrees in [lean] + [reported] * doubted)
     if any_turn and (frontal or doubted) and (not best or best.confidence < detector.sure_from + _LOOK_MARGIN):
         to_beat = max(best.confidence + _LOOK_MARGIN if best else 0, detector.sure_from)
-        turned = _surest(_look_again(pixels, face, reported + turn, detector) for turn in range(30, 360, 30))
+        turned = _surest(look_again(pixels, face, reported + turn, detector) for turn in range(30, 360, 30))
         if turned and turned.confidence > to_beat:
             best, doubted = turned, True
     if (best.confidence < detector.sure_from) if best else (face.confidence >= detector.sure_from - _RETRY_WITHIN):
         # Hard profiles are seen better larger.
-        best = _surest([best, _look_again(pixels, best or face, tilt((best or face).landmarks), detector, zoom=1.6)])
+        best = _surest([best, look_again(pixels, best or face, tilt((best or face).landmarks), detector, zoom=1.6)])
     if best and doubted:
         # The box is now good enough for an exact lean.
         lean = lean_of(pixels, best.centre, best.size, tilt(best.landmarks))
         if abs(math.remainder(lean - tilt(best.landmarks), 360)) <= 2 * _DOUBTED_FROM:
-            exact = _look_again(pixels, best, lean, detector)
+            exact = look_again(pixels, best, lean, detector)
             return exact if exact and exact.confidence > best.confidence - _LOOK_MARGIN else best
     return best
 
@@ -105,9 +105,10 @@ def _surest(faces: Iterable[Detection | None]) -> Detection | None:
     return max(filter(None, faces), key=lambda face: face.confidence, default=None)
 
 
-def _look_again(
+def look_again(
     pixels: Pixels, face: Detection, lean: float, detector: Detector, *, zoom: float = 1
 ) -> Detection | None:
+    """Return the face as the detector sees it in one close-up, turned back by `lean` degrees."""
     side = round(USUAL_LOOK * zoom)
     view = placing(face.centre, (side / 2, side / 2), scale=zoom * _CLOSE_UP_FACE / face.size, degrees=-lean)
     again = _seen_through(view, (side, side), pixels, detector)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from vultus.arrays import Pixels
-from vultus.face.finding import _look_again, scan, tilt
+from vultus.face.finding import look_again, scan, tilt
 from vultus.models.roles import Detection, Detector
 
 # Seconds between scans for newcomers, and between scans for very small or sideways faces.
@@ -48,7 +48,7 @@ class Look:
         for guess in rough:
             if not any(face.covers(guess.centre) for face in faces):
                 # One look only: the retries that a photo gets would cost time, and give a print more chances.
-                found = _look_again(self.pixels, guess, tilt(guess.landmarks), detector)
+                found = look_again(self.pixels, guess, tilt(guess.landmarks), detector)
                 if found and not any(face.covers(found.centre) for face in faces):
                     faces.append(found)
         return faces
