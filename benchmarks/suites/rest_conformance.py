@@ -35,15 +35,23 @@ def run(bench: Bench) -> None:
             "--seed": 0,
         }
         command = [schemathesis, "run", f"{served.url}/api/openapi.json", *(f"{k}={v}" for k, v in options.items())]
-        done = subprocess.run(command, cwd=bench.scratch, capture_output=True, text=True)
+        # Revoking goes last, since schemathesis learns its own token's name and tries that too.
+        runs = [
+            subprocess.run(
+                [*command, f"--{side}-path=/api/tokens/revoke"], cwd=bench.scratch, capture_output=True, text=True
+            )
+            for side in ("exclude", "include")
+        ]
+        reader = bench.vultus("token", "add", location, "reader of the metrics").output.strip()
         with closing(served.connect()) as connection:
-            connection.request("GET", "/api/metrics", headers={"Authorization": f"Bearer {served.token}"})
+            connection.request("GET", "/api/metrics", headers={"Authorization": f"Bearer {reader}"})
             metrics = connection.getresponse().read().decode()
     statuses: Counter[str] = Counter()
     for first_digit, count in re.findall(r'vultus_requests_total\{.*status="(\d)\d\d"\} (\S+)', metrics):
         statuses[first_digit] += round(float(count))
     version = subprocess.run([schemathesis, "--version"], capture_output=True, text=True).stdout.split()[-1]
-    row = [f"{statuses.total():,}", *(f"{statuses[digit]:,}" for digit in "245"), "yes" if done.returncode else "none"]
+    failed = [done.stdout[-12_000:] + done.stderr[-2000:] for done in runs if done.returncode]
+    row = [f"{statuses.total():,}", *(f"{statuses[digit]:,}" for digit in "245"), "yes" if failed else "none"]
     bench.table(f"schemathesis {version}", ["Requests", "2xx", "4xx", "5xx", "Failed checks"], [row])
-    if done.returncode:
-        raise RuntimeError(done.stdout[-12_000:] + done.stderr[-2000:])
+    if failed or not statuses["2"]:
+        raise RuntimeError("".join(failed) or "no request was answered")
