@@ -127,3 +127,22 @@ def test_a_wrong_option_is_refused(gallery, orl, option):
 def test_rescoring_in_3d_ranks_but_does_not_decide(cli, path, orl, method):
     found = cli("search", path, orl["s11"][6], "--rescore", method, "--json").json
     assert (found["candidates"][0]["subject"], found["match"], found["candidates"][0]["fmr"]) == ("s11", None, None)
+
+
+def test_a_gallery_of_one_camera_keeps_its_promised_rate(orl, tmp_path):
+    """The classic pack scores ORL's strangers far higher than its calibration's."""
+    people = list(orl.items())
+    with vultus.Gallery(tmp_path / "g.vultus", pack="classic") as gallery:
+        gallery.enroll([vultus.Entry(str(one), one, name) for name, photos in people[::2] for one in photos[:2]])
+        strangers = list(gallery.search_each([one for _, photos in people[1::2] for one in photos[:3]], fpir=0.1))
+    found = [result for result in strangers if result.candidates]
+    assert found[0].margin > 0.05
+    assert np.mean([result.match is not None for result in found]) <= 0.2
+    assert np.mean([one.candidates[0].score >= one.threshold - one.margin for one in found]) > 0.3
+
+
+def test_one_person_under_many_names_does_not_raise_the_bar(orl, tmp_path):
+    with vultus.Gallery(tmp_path / "g.vultus") as gallery:
+        gallery.enroll([vultus.Entry("x", orl["s05"][0], f"alias {number}") for number in range(12)])
+        result = gallery.search(orl["s05"][1])
+    assert result.margin == 0 and result.match and "more than one" in result.message

@@ -67,7 +67,7 @@ def contradictions(gallery: Bound, new: NewFaces) -> Iterator[Contradiction]:
 def duplicates_of(gallery: Bound, new: NewFaces, fpir: float, progress: Progress) -> list[Duplicate]:
     """Return the pairs of a subject with new faces and another subject that a search would match, best first."""
     calibration, others = gallery.calibration, max(gallery.state.subjects - 1, 1)
-    threshold = calibration.threshold(fmr_for(fpir, others))
+    threshold = gallery.scale.threshold(fmr_for(fpir, others))
     subject_ids = np.unique([subject_id for subject_id, _, _ in new.values()])
     found: dict[frozenset[int], tuple[float, int, int]] = {}
     for start in range(0, len(subject_ids), _SUBJECTS_AT_ONCE):
@@ -88,7 +88,7 @@ def duplicates_of(gallery: Bound, new: NewFaces, fpir: float, progress: Progress
         progress("Looking for duplicates", min(start + _SUBJECTS_AT_ONCE, len(subject_ids)), len(subject_ids))
     ranked = sorted(found.values(), reverse=True)
     names = gallery.store.names({subject_id for pair in found for subject_id in pair})
-    rates = calibration.fmr(np.array([score for score, _, _ in ranked]))
+    rates = gallery.scale.fmr(np.array([score for score, _, _ in ranked]))
     return [
         Duplicate(names[one], names[other], score, fmr, chance)
         for (score, one, other), fmr, chance in zip(

@@ -74,7 +74,7 @@ def _threshold(gallery: Bound, query: Query) -> float | None:
     """A filter does not lower the threshold, so that it can never turn a non-match into a match."""
     if _why_undecided(gallery, query):
         return None
-    return gallery.calibration.threshold(fmr_for(query.fpir, gallery.state.subjects))
+    return gallery.scale.threshold(fmr_for(query.fpir, gallery.state.subjects))
 
 
 def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list[SearchResult]:
@@ -85,6 +85,7 @@ def _search_batch(gallery: Bound, probes: Sequence[Probe], query: Query) -> list
             message=probe.message,
             subjects=gallery.state.subjects,
             matcher=f"{gallery.pack.name}/{gallery.calibration.name}",
+            margin=gallery.margin,
             face=probe.face,
             excluded=query.exclusion.count if query.exclusion else 0,
             pieces=probe.pieces,
@@ -194,7 +195,7 @@ def _meanings(
     """Yield each score's fmr, fpir, extrapolated, match and log10_lr."""
     if threshold is None:
         return itertools.repeat((None, None, None, None, None))
-    calibration = gallery.calibration
+    calibration = gallery.scale
     rates = calibration.fmr(scores)
     return zip(
         rates.tolist(),

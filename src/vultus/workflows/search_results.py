@@ -51,7 +51,8 @@ class RerankLabel:
 class SearchResult:
     """`match` is the best-scoring subject who reaches `threshold`, or None for "unknown".
 
-    `threshold` is None where no decision could be made. `excluded` counts the subjects that a filter left out;
+    `threshold` is None where no decision could be made; it includes the `margin` by which this gallery's
+    subjects look more alike than the calibration expects. `excluded` counts the subjects that a filter left out;
     `excluded_matches` are those of them who would have matched. `face` is the person's number in the file.
     """
 
@@ -61,6 +62,7 @@ class SearchResult:
     candidates: tuple[Candidate, ...] = ()
     message: str = ""
     threshold: float | None = None
+    margin: float = 0.0
     subjects: int = 0
     matcher: str = ""
     face: int | None = None

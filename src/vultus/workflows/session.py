@@ -3,16 +3,22 @@
 import threading
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from vultus.errors import GalleryError, InputError
 from vultus.face.choosing import parse_face_choice
 from vultus.gallery import queries
 from vultus.gallery.records import State
 from vultus.gallery.store import Location, Store
 from vultus.matching.calibration import Calibration, CalibrationChoice, load_calibration
+from vultus.matching.margin import margin_for, with_margin
+from vultus.matching.pooling import Sightings
 from vultus.models.pack import Pack, PackChoice, load_pack
 from vultus.quality.utility import Predictor, load_utility
 from vultus.workflows.acquire import Reader
 from vultus.workflows.narrowing import Exclusions
+
+_FACES_SAMPLED = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +31,31 @@ class Bound:
     calibration: Calibration
     predictor: Predictor | None = None
     exclusions: Exclusions = field(default_factory=Exclusions)
+    _scales: dict[str, tuple[float, Calibration]] = field(default_factory=dict)
+
+    @property
+    def margin(self) -> float:
+        """How much higher this gallery's different subjects score than the calibration expects."""
+        return self._measured()[0]
+
+    @property
+    def scale(self) -> Calibration:
+        """What a score means in this gallery: the calibration's rates, moved by the margin."""
+        return self._measured()[1]
+
+    def _measured(self) -> tuple[float, Calibration]:
+        found = self._scales.get(self.state.revision_hash)
+        if found is None:
+            ids = np.unique(np.linspace(1, max(self.state.last_face, 1), _FACES_SAMPLED).round().astype(int))
+            stored = list(self.store.faces(ids.tolist()).values())
+            margin = 0.0
+            if stored:
+                sample = Sightings.of([one.face for one in stored]).templates(self.calibration)
+                margin = margin_for(sample, np.array([one.subject_id for one in stored]), self.calibration)
+            found = margin, with_margin(self.calibration, margin)
+            self._scales.clear()
+            self._scales[self.state.revision_hash] = found
+        return found
 
     def reader(self, face: str | int | None = None, min_quality: float | None = None, *, crop: bool = False) -> Reader:
         return Reader(self.pack, parse_face_choice(face), min_quality, crop=crop, predictor=self.predictor)

@@ -46,7 +46,7 @@ def verify_subject(
         if not len(present):
             raise InputError(f"{gallery.store.name}: {subject!r} has just been erased")
         score = score_subjects(probe.collection, enrolled, gallery.calibration, Rule())[0]
-        result = judged(float(score), gallery.calibration, fmr, gallery.pack.name)
+        result = judged(float(score), gallery.scale, fmr, gallery.pack.name)
     details = {"status": str(result.status), "fmr": fmr, "match": result.match}
     gallery.store.record([Event("verify", subject_ids.tolist(), details)], actor, case)
     return replace(result, message="; ".join(filter(None, (probe.message, result.message))), pieces=probe.pieces)
