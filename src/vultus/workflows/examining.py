@@ -109,6 +109,6 @@ def _strength(gallery: Bound, candidate: Candidate, subjects: int, filtered_out:
     scores = [piece.score for piece in candidate.evidence]
     rates = [None] * len(scores)
     if scores and candidate.fpir is not None:
-        rates = fpir_of(gallery.calibration.fmr(np.array(scores)), subjects).tolist()
+        rates = fpir_of(gallery.scale.fmr(np.array(scores)), subjects).tolist()
     evidence = tuple(map(Alone, scores, rates))
     return Strength(candidate.score, candidate.fmr, candidate.fpir, candidate.extrapolated, evidence, filtered_out)
