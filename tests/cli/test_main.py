@@ -45,3 +45,16 @@ def test_help_loads_nothing_heavy():
 
 def test_every_public_name_loads_and_is_documented():
     assert [name for name in vultus.__all__ if not getattr(vultus, name).__doc__] == []
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
+def test_a_full_disk_leaves_the_earlier_table(cli, orl, tmp_path, name):
+    folder, table = orl["s05"][0].parent, tmp_path / name
+    cli("compare", folder, "-o", table)
+    before = table.read_bytes()
+    program = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (999, 999)); from vultus.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", program, "compare", folder, "-o", table], capture_output=True, text=True
+    )
+    assert done.returncode == 2 and name in done.stderr and done.stderr.count("\n") == 1
+    assert list(tmp_path.iterdir()) == [table] and table.read_bytes() == before

@@ -94,10 +94,15 @@ def _folder_entries(root: Path) -> Iterator[Entry]:
             inner.clear()
             continue
         visited.add(real)
-        inner[:] = sorted(name for name in inner if not name.startswith((".", "__MACOSX")))
+        inner[:] = sorted(name for name in inner if not _is_hidden(name))
         parts = [path_as_text(part) for part in Path(folder).relative_to(root).parts]
         for name in sorted(names):
             suffix = Path(name).suffix.lower()
-            if not (name.startswith(".") or suffix in _OTHER_SUFFIXES or ".vultus" in name):
+            if not (_is_hidden(name) or suffix in _OTHER_SUFFIXES):
                 relative = "/".join([*parts, path_as_text(name)])
                 yield Entry(relative, Path(folder, name), subject=parts[0] if parts else None)
+
+
+def _is_hidden(name: str) -> bool:
+    # A gallery's files are among these: opening and closing one would drop this process's SQLite locks on it.
+    return name.startswith((".", "__MACOSX")) or ".vultus" in name

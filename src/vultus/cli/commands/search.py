@@ -115,7 +115,7 @@ def _show(result: "SearchResult") -> None:
     probe = ", ".join(result.probe) + (f", face {result.face}" if result.face else "")
     verdict = "no decision" if result.threshold is None else f"match: {result.match}" if result.match else "unknown"
     excluded = f", {result.excluded:,} of them left out by --where" if result.excluded else ""
-    show(f"{probe} -> {verdict} ({result.subjects:,} subjects{excluded})")
+    show(f"{probe} -> {verdict} ({result.subjects:,} enrolled{excluded})")
     for label in result.reranked_by:
         show(f"Reordered by {label.label} ({'estimated' if label.estimated else 'stated'}, {label.confidence:.0%})")
     if result.message:
