@@ -89,7 +89,7 @@ def test_a_clip_a_sketch_and_a_bad_file_together(visit, couple, people, known, t
     press(page, "Search")
     shows(page, "notes.jpg: not a photo")
     page.get_by_role("button", name=re.compile(r"Face 1.* s")).click()
-    shows(page, re.compile(r"door.mp4: .* searches"))
+    shows(page, re.compile(r"door.mp4: -?\d\.\d{3} "))
     leads_with(page, known[0])
     page.get_by_label("Case reference").fill("door")
     press(page, "Save to case")
