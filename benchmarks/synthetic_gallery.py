@@ -11,7 +11,11 @@ import polars as pl
 
 from benchmarks.bench import Bench
 from scripts.test_assets import CACHE
-from vultus.matching.calibration import Calibration
+from vultus.gallery import audit, erasure, rows, schema
+from vultus.gallery.database import insert_rows
+from vultus.gallery.records import Event
+from vultus.gallery.store import Store
+from vultus.matching.calibration import Calibration, load_calibration
 from vultus.models.pack import load_pack
 from vultus.tables.writer import write_table
 from vultus.workflows.acquire import Reader, acquire
@@ -20,6 +24,7 @@ from vultus.workflows.sources import read_source
 # Kept between suites, because they take minutes to make. Delete the folder to get the room back.
 FOLDER = CACHE / "galleries"
 _FACES_AT_ONCE = 100_000
+_MOST_IMPORTED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,10 @@ class World:
     def gallery(self, bench: Bench, size: int) -> Path:
         path = FOLDER / f"{size}-{load_pack().fingerprint}.vultus"
         if not path.with_suffix(".ready").exists():
-            self.fill(bench, path, size)
+            self.fill(bench, path, min(size, _MOST_IMPORTED))
+            with Store.open(path) as store:
+                _append_the_rest(store, self.tables(size, [self.planted.table()]))
+                store.index(load_calibration(load_pack())).refresh()
             path.with_suffix(".ready").touch()
         return path
 
@@ -118,6 +126,42 @@ class World:
             scores = np.hstack([scores, np.take_along_axis(block, best, axis=1)])
             ids, start = np.hstack([ids, best + start]), start + len(table)
         return np.take_along_axis(ids, np.argsort(-scores, axis=1)[:, :k], axis=1)
+
+
+def _append_the_rest(store: Store, tables: Iterator[pl.DataFrame]) -> None:
+    """Write the rows that an import of the remaining faces would, without its checks: several times as fast."""
+    state, (by_name,) = store.state(), schema.subjects.indexes
+    geometry = rows.embedding_row(1, store.faces([1])[1].face)[-1]
+    with store.database.writing() as connection:
+        by_name.drop(connection, checkfirst=True)
+    faces = subjects = 0
+    for table in tables:
+        new = table.with_row_index("id", faces + 1).with_columns(owner=pl.col("subject").rle_id() + subjects + 1)
+        faces, subjects = new["id"][-1], new["owner"][-1]
+        new = new.filter(pl.col("id") > state.faces)
+        people = new.filter(pl.col("owner") > state.subjects).select("owner", "subject").unique(maintain_order=True)
+        if new.is_empty():
+            continue
+        vectors = new["embedding"].to_numpy()
+        blobs, ids = vectors.view(f"V{vectors[0].nbytes}").ravel().tolist(), new["id"].to_list()
+        labels = new.select(pl.struct("sex").struct.json_encode()).to_series().to_list()
+        contents = {
+            schema.subjects: [(owner, rows.name_key(name)) for owner, name in people.rows()],
+            schema.names: [(owner, name, name) for owner, name in people.rows()],
+            schema.faces: [(n, owner, n, None) for n, owner in new.select("id", "owner").rows()],
+            schema.embeddings: [(n, blob, None, "photo", 0.0, geometry) for n, blob in zip(ids, blobs, strict=True)],
+            schema.sources: [
+                (n, f"faces.parquet, row {n}", blob[:32], None, None, None, label)
+                for n, blob, label in zip(ids, blobs, labels, strict=True)
+            ],
+        }
+        with store.database.writing() as connection:
+            for into, content in contents.items():
+                insert_rows(connection, into, content)
+            erasure.adjust_counts(connection, subjects=len(people), faces=len(new))
+            audit.append_revision(connection, [Event("import", details={"count": len(new)})], actor=None)
+    with store.database.writing() as connection:
+        by_name.create(connection)
 
 
 def share_found(found: np.ndarray, exact: np.ndarray) -> float:

@@ -130,6 +130,7 @@ def test_a_clip_whose_rows_lie_far_apart_stays_whole(tmp_path, monkeypatch):
         ({"embedding": ["1 2 3"] * 2}, "must hold lists of numbers"),
         ({"pack_fingerprint": ["other"] * 2}, "made by another pack"),
         ({"age": ["3", "old"]}, "column age cannot be read"),
+        ({"age": [3, 1984]}, "row 2: age is not between"),
         ({"taken": [2001, 2002]}, "column taken cannot be read"),
         ({"kind": ["photo", "statue"]}, "row 2: kind is not"),
         ({"sha256": [None, "abc"]}, "row 2: sha256"),

@@ -194,6 +194,8 @@ class Store:
         name = index_name(calibration)
         with self._lock:
             if name not in self._indexes:
+                # An index that is no longer used must not keep its deleted files mapped for good.
+                self._indexes = dict(list(self._indexes.items())[-1:])
                 self._indexes[name] = new_index(self.database, calibration)
             return self._indexes[name]
 

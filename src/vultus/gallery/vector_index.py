@@ -115,7 +115,7 @@ class VectorIndex(Index):
             return asked, face_ids, owners
         # Keep the nearest, whoever they are, and the nearest that are not barred.
         free, firsts = ~barred.of(owners), np.searchsorted(asked, asked)
-        free_before = np.cumsum(free) - free
+        free_before: Integers = np.cumsum(free) - free
         kept = (np.arange(len(asked)) - firsts < wanted) | (free & (free_before - free_before[firsts] < wanted))
         found = np.array([asked, face_ids, owners])[:, kept]
         short = np.flatnonzero(np.bincount(asked[free], minlength=len(probes)) < wanted)

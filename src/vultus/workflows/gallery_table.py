@@ -84,6 +84,7 @@ class FaceTable:
             self._refuse(start, ~usable, "the embedding is missing, zero or not finite")
             self._refuse(start, ~part["sha256"].str.contains("^[0-9a-f]{64}$"), "sha256 is not 64 hex digits")
             self._refuse(start, ~part["kind"].is_in(get_args(Kind)), f"kind is not {' or '.join(get_args(Kind))}")
+            self._refuse(start, ~part["age"].is_between(0, 150), "age is not between 0 and 150 years")
             for name, sound in (
                 ("covariates", _is_text_mapping),
                 ("assessment", _is_json),
