@@ -64,6 +64,8 @@ def ruled_out(text, records):
         ("age=20-30", [(30, TODAY)], False),
         ("age=20-30", [(31, TODAY)], True),
         ("age=25", [(24, date(2030, 1, 1))], False),
+        ("age=2", [(0, date(2027, 6, 2))], False),
+        ("age=25", [(0, date(2004, 6, 2))], False),
         ("age>=18", [(17, TODAY)], True),
         ("age>17", [(17, TODAY)], True),
         ("age=80+", [(5, None)], False),

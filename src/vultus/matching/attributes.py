@@ -72,10 +72,13 @@ class Estimator:
         features /= np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
         return softmax(logits / self.temperature), features
 
-    def clue(self, probabilities: Floats) -> Clue:
+    def clue(self, probabilities: Floats, clarity: float) -> Clue:
+        """Return an estimate as a clue. It is trusted less for a poor picture, whose `clarity` is nearer 0 than 1."""
         options = [Condition(self.column, "=", name) for name in self.classes]
         ratios = (probabilities / self.priors).tolist()
-        return Clue(options[probabilities.argmax()], tuple(zip(options, ratios, strict=True)), 1.0, self.reliability)
+        return Clue(
+            options[probabilities.argmax()], tuple(zip(options, ratios, strict=True)), 1.0, clarity * self.reliability
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)

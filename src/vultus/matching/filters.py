@@ -53,9 +53,11 @@ def ages_now(ages: Floats, taken: NDArray[np.datetime64], today: date) -> tuple[
     """Return how young and how old someone may be today who was `ages` in a photo of `taken` (NaT if unknown)."""
     elapsed = (np.datetime64(today, "D") - taken) / np.timedelta64(1, "D") / _DAYS_A_YEAR
     undated = np.isnan(elapsed)
-    youngest = ages + np.where(undated, 0, elapsed)
+    elapsed[undated] = 0
+    # Leap days put a birthday up to two days from where average years would.
+    slack = np.minimum(np.abs(elapsed), 2 / _DAYS_A_YEAR)
     # Someone recorded as 24 may have been a day short of 25.
-    return youngest, np.where(undated, np.inf, youngest + 1)
+    return ages + elapsed - slack, np.where(undated, np.inf, ages + elapsed + slack + 1)
 
 
 def failing_ages(condition: Condition, subject_ids: Integers, youngest: Floats, oldest: Floats) -> Flags:

@@ -32,7 +32,7 @@ def open_fitted(path: str | os.PathLike[str], kind: str) -> Iterator[tuple[Any, 
     """Yield a file's description and arrays. Whatever the block finds amiss in them becomes one clear error."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
-            if sum(member.file_size for member in saved.zip.infolist()) > MAX_BYTES:
+            if saved.zip and sum(member.file_size for member in saved.zip.infolist()) > MAX_BYTES:
                 raise InputError(f"{os.fspath(path)}: holds more than {MAX_BYTES // 10**6:,} MB")
             arrays = dict(saved)
         description = json.loads(arrays.pop("description").item())

@@ -73,7 +73,7 @@ class Cue:
         """Return a number for each photo, NaN where its label is missing."""
         texts = [plain_label(self.column, one.get(self.column, "")) for one in labels]
         if self.spread:
-            return (np.array(list(map(as_number, texts)), float) - self.middle) / self.spread
+            return np.asarray((np.array(list(map(as_number, texts)), float) - self.middle) / self.spread)
         return np.where(np.array(texts) == "", np.nan, np.unique(texts, return_inverse=True)[1])
 
     def features(self, one: Floats, other: Floats) -> Floats:

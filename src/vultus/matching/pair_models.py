@@ -16,7 +16,7 @@ BINS = 32
 def binned(features: Floats) -> Integers:
     """Return each value's place in a flat (features, 32) table that cuts -1 to 1 evenly."""
     bins = ((features + 1) * (BINS / 2)).astype(np.int32).clip(0, BINS - 1)
-    return bins + np.arange(features.shape[1], dtype=np.int32) * BINS
+    return np.asarray(bins + np.arange(features.shape[1], dtype=np.int32) * BINS)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -125,7 +125,7 @@ def _log_odds(scores: Floats) -> Floats:
     """
     gaps = -np.diff(scores) * np.arange(1, len(scores))
     if len(gaps) < 3 or not gaps[1:].any():
-        return -np.log(np.arange(1.0, len(scores) + 1))
+        return np.asarray(-np.log(np.arange(1.0, len(scores) + 1)))
     return np.asarray(scores / gaps[1:].mean())
 
 
@@ -133,4 +133,4 @@ def _standardised(values: Floats) -> Floats:
     known = values[~np.isnan(values)]
     if len(known) < 2 or not known.std():
         return np.zeros(len(values))
-    return np.nan_to_num((values - known.mean()) / known.std())
+    return np.asarray(np.nan_to_num((values - known.mean()) / known.std()))

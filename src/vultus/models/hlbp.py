@@ -18,7 +18,7 @@ _BLOCKS = sum(side * side for side in _GRIDS)
 def block_histograms(aligned: Pixels, grids: Sequence[int] = _GRIDS) -> Floats:
     """Return (blocks, 59) LBP histograms of an aligned face, in `grids` blocks a side at each level."""
     # Sixteen bits keep what smoothing leaves of faint texture, and integers give every processor one answer.
-    level = cv2.cvtColor(aligned[_FACE], cv2.COLOR_RGB2GRAY).astype(np.uint16) << 8
+    level: Pixels = cv2.cvtColor(aligned[_FACE], cv2.COLOR_RGB2GRAY).astype(np.uint16) << 8
     histograms = []
     for side in grids:
         # Unsmoothed, the codes of even skin would be those of the camera's noise.
@@ -40,4 +40,4 @@ class Hlbp:
         return self.embed(aligned), None
 
     def embed(self, aligned: Pixels) -> Floats:
-        return np.sqrt(block_histograms(aligned).ravel() / np.float32(_BLOCKS))
+        return np.asarray(np.sqrt(block_histograms(aligned).ravel() / np.float32(_BLOCKS)))

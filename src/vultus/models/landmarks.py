@@ -71,7 +71,7 @@ def gradient_features(pyramid: list[Pixels], points: Points) -> Floats:
 
 def stepped(points: Points, offsets: Floats) -> Points:
     """Move points by (10,) offsets in the view's pixels."""
-    return points + zoom_of(points) * offsets.astype(float).view(complex)
+    return np.asarray(points + zoom_of(points) * offsets.astype(float).view(complex))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -73,4 +73,4 @@ def false_match_table(non_mated: Floats) -> tuple[Floats, Floats]:
 
 
 def _balanced(mated: Flags) -> Floats:
-    return np.where(mated, 0.5 / mated.sum(), 0.5 / (~mated).sum())
+    return np.asarray(np.where(mated, 0.5 / mated.sum(), 0.5 / (~mated).sum()))

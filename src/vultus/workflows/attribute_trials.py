@@ -9,9 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from vultus.arrays import Floats
+from vultus.cores import usable_cores
 from vultus.matching.attributes import METHODS, Estimator, Method
 from vultus.matching.people import number_people
-from vultus.models.runtime import usable_cores
 from vultus.progress import Progress
 from vultus.tables.entry import Entry
 from vultus.training.attribute_labels import Classes

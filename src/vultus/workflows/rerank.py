@@ -22,6 +22,8 @@ from vultus.workflows.session import Bound
 RULES = ("soft", "labels", "features")
 # A clip's faces come best first, and a few of them say as much as all.
 _FACES_A_PIECE = 3
+# Stands in where a pack has no quality predictor.
+_MIDDLING_QUALITY = 50
 
 # Labels such as "sex=male:0.8", and at most one file of estimators.
 RerankChoice: TypeAlias = AttributesChoice | Sequence[AttributesChoice] | None
@@ -88,12 +90,13 @@ class Reranker:
             return []
         inputs = self.attributes.inputs(readable)
         stated = {clue.label.column for clue in self.stated}
+        clarity = max(_MIDDLING_QUALITY if face.quality is None else face.quality for face in readable) / 100
         estimates = []
         for estimator in sorted(self.attributes.estimators, key=lambda one: step_of(one.column)):
             if estimator.column not in stated:
                 probabilities, features = (each.mean(axis=0) for each in estimator(inputs))
                 estimates.append(
-                    _Estimate(estimator, estimator.clue(probabilities), float(probabilities.max()), features)
+                    _Estimate(estimator, estimator.clue(probabilities, clarity), float(probabilities.max()), features)
                 )
         return estimates
 
