@@ -62,12 +62,14 @@ def describe(
 
 def head_crop(photo: Photo, landmarks: Floats) -> Crop:
     """Cut out the whole head, upright, at its own size but with at most 120 pixels between the eyes."""
-    frontal = frontal_eye_distance(landmarks)
+    aligning = similarity(landmarks, ALIGNED_LANDMARKS)
+    frontal = _ALIGNED_EYE_DISTANCE / scale_of(aligning)
     shrink = min(1, CROP_EYE_DISTANCE / max(frontal, float(np.hypot(*(landmarks[1] - landmarks[0])))))
     zoom = shrink * frontal / _ALIGNED_EYE_DISTANCE
     # A turned face moves toward the edge that it looks at, to leave room for the ear and the skull.
     forward = _PROFILE_SHIFT * math.sin(math.radians(five_point_yaw(landmarks))) ** 3
-    transform = similarity(landmarks, (ALIGNED_LANDMARKS - _HEAD[:2] + (forward, 0)) * zoom)
+    aligning[:, 2] += (forward, 0) - _HEAD[:2]
+    transform = aligning * zoom
     width, height = np.ceil(_HEAD[2:] * zoom).astype(int).tolist()
     jpeg = encode_jpeg(warp(photo.pixels, transform, (width, height)))
     return Crop(jpeg, transform / (photo.reduction, photo.reduction, 1))

@@ -42,7 +42,7 @@ def find_faces(pixels: Pixels, detector: Detector, *, small_too: bool = False) -
     for side in _SCAN_SIDES:
         scale = min(side / longer, 2.0)
         found = _merged(found, scan(pixels, detector, scale=scale))
-        if not _any_sure(found, detector) and side < _SCAN_SIDES[2]:
+        if not _any_sure(found, detector) and side <= detector.turned_up_to:
             found = _best_turn(
                 pixels, detector, scale, found, _QUARTER_TURNS + _EIGHTH_TURNS * (side == _SCAN_SIDES[0])
             )

@@ -12,9 +12,10 @@ def similarity(source: Floats, target: Floats) -> Floats:
     """Return the turn, scale and shift that bring (n, 2) `source` points closest to `target`."""
     # As complex numbers, turning and scaling are one multiplication.
     given, wanted = source @ (1, 1j), target @ (1, 1j)
-    centred = given - given.mean()
+    given_middle, wanted_middle = given.sum() / len(given), wanted.sum() / len(wanted)
+    centred = given - given_middle
     factor = np.vdot(centred, wanted) / np.vdot(centred, centred)
-    return _matrix(factor, wanted.mean() - factor * given.mean())
+    return _matrix(factor, wanted_middle - factor * given_middle)
 
 
 def placing(point: Floats, at: tuple[float, float], *, scale: float, degrees: float = 0.0) -> Floats:

@@ -33,6 +33,7 @@ class Cascade:
     # A window is smaller than the head that it finds, so this is below the window's side.
     smallest_face = 18
     sure_from = 0.95
+    turned_up_to = 160
 
     def __init__(self, landmarker: Path = LANDMARKER_FILE) -> None:
         self._path = landmarker

@@ -30,15 +30,24 @@ def quantise(model: Any, ranges: Mapping[str, Floats]) -> None:
         high = np.maximum(high, low + 1e-3)
         step = (high - low) / 255
         weights = layer.input_value(1).get_node().get_data() * step
-        scale = np.abs(weights).max(axis=1, keepdims=True) / 127 + np.float32(1e-14)
-        integers = np.rint(weights / scale)
+        kernel, rounded = _eight_bit(weights)
         # The integers count from `low`, which the bias puts back.
-        bias = (integers * scale * low / step).sum(axis=1).reshape(1, -1, 1, 1)
+        bias = (rounded * low / step).sum(axis=1).reshape(1, -1, 1, 1)
         limits_and_levels = (_ops.constant(np.float32(value)) for value in (low, high, 0, 255))
         inputs = _ops.fake_quantize(layer.input_value(0), *limits_and_levels, 256)
-        kernel = _ops.multiply(_ops.convert(_ops.constant(integers.astype(np.int8)), "f32"), _ops.constant(scale))
         product = _ops.convolution(inputs, kernel, layer.get_strides(), [0, 0], [0, 0], [1, 1])
         layer.output(0).replace(_ops.add(product, _ops.constant(bias)).output(0))
+    # A dense layer spends its time fetching weights, so only those are narrowed.
+    for layer in (node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"):
+        layer.input(1).replace_source_output(_eight_bit(layer.input_value(1).get_node().get_data())[0].output(0))
+
+
+def _eight_bit(weights: Floats) -> tuple[Any, Floats]:
+    """Return the weights as a node of integers with a scale for each row, and the values that it stands for."""
+    scale = np.abs(weights).max(axis=1, keepdims=True) / 127 + np.float32(1e-14)
+    integers = np.rint(weights / scale)
+    node = _ops.multiply(_ops.convert(_ops.constant(integers.astype(np.int8)), "f32"), _ops.constant(scale))
+    return node, integers * scale
 
 
 def _fold_weights(model: Any) -> None:

@@ -49,6 +49,8 @@ class Detector(Protocol):
     smallest_face: int
     # The confidence from which a face is believed to be upright, so that no other turn is tried.
     sure_from: float
+    # The longest side of a scan that is quick enough to repeat with the picture turned.
+    turned_up_to: int
 
     @property
     def fingerprint(self) -> str:

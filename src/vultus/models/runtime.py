@@ -8,6 +8,7 @@ import threading
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,21 @@ sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
 import openvino as openvino  # noqa: E402
 
+# Raised whenever the same file and settings would compile to something else.
+_RECIPE = 1
+
 
 def _checksum(content: bytes) -> bytes:
     return zlib.crc32(content).to_bytes(4)
+
+
+def _intact_content(cached: Path) -> bytes | None:
+    """OpenVINO would run damaged weights without a word, so a compiled model is kept with a checksum."""
+    with suppress(OSError), cached.open("rb") as file:
+        checksum, content = file.read(4), file.read()
+        if checksum == _checksum(content):
+            return content
+    return None
 
 
 class Network:
@@ -53,7 +66,7 @@ class Network:
         self._averaged = averaged
         self._ranges = ranges
         self._bfloat16 = bfloat16 and os.environ.get("VULTUS_PRECISION", "").lower() != "f32"
-        self._loaded = False
+        self._copier: Callable[[], Any] | None = None
         self._lock = threading.Lock()
         # Each busy core has a compiled copy of its own. OpenVINO 2026.5's streams, which would share one,
         # mix up block-quantised weights and return garbage without an error.
@@ -74,17 +87,17 @@ class Network:
 
     def load(self) -> None:
         """Fetch and compile the model now, if that has not been done."""
-        if not self._loaded:
-            with self._turns:
-                self._idle_copies.put(self._new_copy())
+        with self._lock:
+            if self._copier is None:
+                self._copier = self._compiled(self._locate())
 
     def _new_copy(self) -> Any:
-        with self._lock:
-            request = self._compile(self._locate()).create_infer_request()
-            self._loaded = True
-        return request
+        self.load()
+        assert self._copier
+        return self._copier().create_infer_request()
 
-    def _compile(self, path: Path) -> Any:
+    def _compiled(self, path: Path) -> Callable[[], Any]:
+        """Return what makes copies of the compiled model, which is kept in the cache."""
         core = openvino.Core()
         fast = self._bfloat16 and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
@@ -93,36 +106,23 @@ class Network:
             "INFERENCE_NUM_THREADS": 1,
             "ENABLE_CPU_PINNING": False,
         }
-        processor = core.get_property("CPU", "FULL_DEVICE_NAME")
         ranges = self._ranges if fast else None
-        recipe = (
-            sha256_of(path),
-            ranges and sha256_of(ranges),
-            self._shape,
-            self._averaged,
-            settings,
-            processor,
-            openvino.get_version(),
-        )
+        machine = core.get_property("CPU", "FULL_DEVICE_NAME"), openvino.get_version()
+        recipe = _RECIPE, sha256_of(path), ranges and sha256_of(ranges), self._shape, self._averaged, settings, machine
         cached = cache_folder() / "compiled" / hashlib.sha256(repr(recipe).encode()).hexdigest()
-        with suppress(OSError, RuntimeError):
-            with cached.open("rb") as file:
-                checksum, content = file.read(4), file.read()
-            # OpenVINO would run damaged weights without a word.
-            if checksum == _checksum(content):
-                return core.import_model(content, "CPU", settings)
-        try:
-            compiled = core.compile_model(self._read(core, path, ranges), "CPU", settings)
-        except RuntimeError as error:
-            cause = str(error).strip().rpartition("\n")[2]
-            raise InputError(f"{path}: not a model that can be run: {cause}") from error
-        # A cache that cannot be written only costs start-up time.
-        with suppress(OSError, InputError):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_path(cached) as scratch:
-                content = compiled.export_model().getvalue()
-                scratch.write_bytes(_checksum(content) + content)
-        return compiled
+        content = _intact_content(cached)
+        if content is None:
+            try:
+                content = core.compile_model(self._read(core, path, ranges), "CPU", settings).export_model().getvalue()
+            except RuntimeError as error:
+                cause = str(error).strip().rpartition("\n")[2]
+                raise InputError(f"{path}: not a model that can be run: {cause}") from error
+            # A cache that cannot be written only costs start-up time.
+            with suppress(OSError, InputError):
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_path(cached) as scratch:
+                    scratch.write_bytes(_checksum(content) + content)
+        return partial(core.import_model, content, "CPU", settings)
 
     def _read(self, core: Any, path: Path, ranges: Path | None) -> Any:
         model = core.read_model(path)

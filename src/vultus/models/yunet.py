@@ -17,10 +17,11 @@ class YuNet:
     fingerprint = YUNET.sha256
     smallest_face = 12
     sure_from = 0.88
+    turned_up_to = 640
 
     def __init__(self) -> None:
         # A network compiled for one size is twice as quick, and most looks are of this one.
-        self._usual = Network(YUNET.fetch, shape=(1, 3, USUAL_LOOK, USUAL_LOOK))
+        self._usual = Network(YUNET.fetch, shape=(1, 3, USUAL_LOOK, USUAL_LOOK), bfloat16=True)
         self._any_size = Network(YUNET.fetch, shape=(1, 3, -1, -1))
 
     def load(self) -> None:
@@ -35,17 +36,17 @@ class YuNet:
         found = []
         for level, stride in enumerate(_STRIDES):
             is_face, is_object, extents, offsets = (output[0] for output in outputs[level::3])
-            confidence = np.sqrt(is_face[:, 0] * is_object[:, 0])
-            cells = np.flatnonzero(confidence >= _LEAST_CONFIDENCE)
+            squared = (is_face * is_object).ravel()
+            cells = (squared >= _LEAST_CONFIDENCE**2).nonzero()[0]
             if len(cells):
                 corners = np.column_stack(np.divmod(cells, planes.shape[3] // stride)[::-1])
                 sizes = np.exp(extents[cells, 2:]) * stride
                 boxes = np.hstack([(corners + extents[cells, :2]) * stride - sizes / 2, sizes])
                 landmarks = (offsets[cells].reshape(-1, 5, 2) + corners[:, None]) * stride
-                found.append((boxes, landmarks, confidence[cells]))
+                found.append((boxes, landmarks, np.sqrt(squared[cells])))
         if not found:
             return []
-        boxes, landmarks, confidence = map(np.concatenate, zip(*found, strict=True))
+        boxes, landmarks, confidence = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
         kept = cv2.dnn.NMSBoxes(boxes.tolist(), confidence.tolist(), 0, _SAME_FACE_OVERLAP)
         faces = []
         for best in kept:

@@ -61,9 +61,7 @@ def enroll(
             "refused": result.refused,
         }
         others = "".join(f", {count:,} {label}" for label, count in counts.items() if count)
-        show(
-            f"Files: {result.added:,} added{others}. Subjects in the gallery: {result.subjects:,}; faces: {result.faces:,}."
-        )
+        show(f"Files: {result.added:,} added{others}. Subjects: {result.subjects:,}. Faces: {result.faces:,}.")
         if result.duplicates:
             rows = [(one.subject, one.other, f"{one.score:.3f}", one_in(one.fpir)) for one in result.duplicates]
             show_table(("Newcomer", "Looks like", "Score", "By chance"), rows, title="\nPossible duplicates")
