@@ -5,7 +5,7 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -15,6 +15,16 @@ from vultus.errors import InputError
 
 # Field metadata for what is too bulky or too sensitive to print, such as pixels and embeddings.
 NOT_IN_JSON = {"json": False}
+
+
+def check_output(output: str | os.PathLike[str] | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before the work, a file that could not be written or that would replace one of the inputs."""
+    if output is None:
+        return
+    if Path(output).resolve() in {Path(one).resolve() for one in inputs if isinstance(one, str | os.PathLike)}:
+        raise InputError(f"{output}: is one of the inputs, and would be overwritten")
+    if not os.access(Path(output).parent, os.W_OK):
+        raise InputError(f"{output}: cannot be written: its folder does not exist, or is read-only")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vultus.arrays import Integers
-from vultus.errors import InputError, Status
+from vultus.errors import InputError
 from vultus.face.choosing import parse_face_choice
 from vultus.face.record import Face
 from vultus.matching.calibration import Calibration, load_calibration
@@ -16,7 +16,7 @@ from vultus.matching.projection import unit
 from vultus.matching.strength import DEFAULT_FMR, checked_rate
 from vultus.models.pack import BUILT_IN, Pack, PackChoice, load_pack
 from vultus.models.roles import Detection
-from vultus.output import NOT_IN_JSON, atomic_path
+from vultus.output import NOT_IN_JSON, atomic_path, check_output
 from vultus.progress import Progress, silent
 from vultus.tables.entry import Entry
 from vultus.training.calibration import few_enough, fit_calibration, require_enough
@@ -27,20 +27,12 @@ from vultus.training.projection import LEAST_PEOPLE
 from vultus.workflows.acquire import Acquired, Reader, acquire
 from vultus.workflows.parallel import map_in_order
 from vultus.workflows.sources import Source, path_as_text, read_source
+from vultus.workflows.training_inputs import Unused
 
 MOST_FILES = 100_000
 _MOST_FOR_A_PERSON = 30
 _MOST_DEGRADED = 3000
 _HELD_OUT_ONE_IN = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Unused:
-    """A file that gave no face."""
-
-    path: str
-    status: Status
-    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +117,7 @@ def calibrate(
         fresh=base is None,
         checks=checks,
         notes=tuple(_notes(faces, calibration, fmr, fresh=base is None)),
-        refused=tuple(Unused(one.entry.name, one.status, one.message) for one in read if not one.faces),
+        refused=tuple(Unused.of(one) for one in read if not one.faces),
     )
 
 
@@ -153,8 +145,7 @@ def labelled_faces(
 def _checked_target(target: Path) -> Path:
     if target.suffix.lower() != ".npz":
         raise InputError(f"{target}: a calibration's name must end in .npz")
-    if not os.access(target.parent, os.W_OK):
-        raise InputError(f"{target}: cannot be written: its folder is missing or read-only")
+    check_output(target)
     return target
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from vultus.matching.calibration import CalibrationChoice, load_calibration
 from vultus.matching.pair_classifier import ClassifierChoice, load_classifier
 from vultus.matching.strength import DEFAULT_FMR, checked_rate
 from vultus.models.pack import PackChoice, load_pack
+from vultus.output import check_output
 from vultus.progress import Progress, silent
 from vultus.tables.entry import Entry
 from vultus.tables.pairs import Pairs, read_pairs
@@ -51,7 +51,8 @@ def compare(
     checked_rate(fmr, "fmr")
     sources = [source] if other is None else [source, other]
     if output is not None:
-        _check_output(Path(output), [*sources, pairs])
+        check_table_path(output)
+        check_output(output, [*sources, pairs])
     chosen = pack if isinstance(pack, Sequence) and not isinstance(pack, str) else [pack]
     packs = [load_pack(one) for one in chosen or [None]]
     if calibration is not None and len(packs) > 1:
@@ -105,9 +106,3 @@ def _planned(sides: list[list[Entry]], pairs: TableSource) -> tuple[list[Entry],
         advice = "list the pairs with --pairs, or enrol the photos and run `vultus gallery rates`"
         raise InputError(f"{count:,} pairs are more than the {MAX_PAIRS:,} that a table may hold; {advice}")
     return entries, len(sides[0]), listed
-
-
-def _check_output(output: Path, inputs: Sequence[Source]) -> None:
-    check_table_path(output)
-    if any(isinstance(one, str | os.PathLike) and Path(one).resolve() == output.resolve() for one in inputs):
-        raise InputError(f"{output}: is an input too, and would be overwritten")

@@ -10,6 +10,7 @@ import numpy as np
 from vultus.arrays import Floats
 from vultus.errors import InputError, Status
 from vultus.face.record import Face
+from vultus.output import check_output
 from vultus.progress import Progress
 from vultus.tables.entry import Entry
 from vultus.workflows.acquire import Acquired, Reader, acquire
@@ -39,8 +40,7 @@ def checked_output(output: str | os.PathLike[str] | None) -> Path | None:
     target = Path(output)
     if target.suffix.lower() in _INPUT_SUFFIXES or target.is_dir():
         raise InputError(f"{target}: not a name for a trained model; end it in .npz")
-    if not os.access(target.parent, os.W_OK):
-        raise InputError(f"{target}: cannot be written: its folder is missing or read-only")
+    check_output(target)
     return target
 
 

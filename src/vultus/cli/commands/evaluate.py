@@ -7,7 +7,8 @@ import typer
 
 from vultus.cli.app import JsonOption, ReportOption, SeedOption, app
 from vultus.cli.present import progress_bars, say, show, show_json
-from vultus.cli.reporting import check_output, show_text_table
+from vultus.cli.reporting import show_text_table
+from vultus.output import check_output
 
 if TYPE_CHECKING:
     from vultus.workflows.evaluate import Evaluation

@@ -62,7 +62,7 @@ def quality(
 
     Exits with 0 when every file was assessed, whether or not it passed, and with 3 when some had no usable face.
     """
-    from vultus.cli.reporting import check_output
+    from vultus.output import check_output
     from vultus.workflows.quality import assess_quality
 
     ofiq = table_format is Format.OFIQ

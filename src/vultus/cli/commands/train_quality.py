@@ -37,7 +37,7 @@ def train_quality(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train a utility predictor on your own people's scores, or on ratings of which photo is better."""
-    from vultus.cli.reporting import check_output
+    from vultus.output import check_output
     from vultus.workflows import train_quality as workflow
 
     check_output(output, [source, calibration])
@@ -78,7 +78,7 @@ def train_occlusion(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train the network that finds covered parts of a face, for a quality profile's occlusion_model."""
-    from vultus.cli.reporting import check_output
+    from vultus.output import check_output
     from vultus.workflows import train_occlusion as workflow
 
     check_output(output, [source])
