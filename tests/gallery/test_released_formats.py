@@ -8,7 +8,7 @@ import pytest
 
 import vultus
 from scripts.fixture_gallery import portraits
-from vultus.workflows import cases, studies, tokens
+from vultus.workflows import cases, study_results, tokens
 from vultus.workflows.gallery_upkeep import check_gallery, show_subject
 
 
@@ -28,6 +28,6 @@ def test_it_opens_whole_and_still_works(name, tmp_path):
         for subject, pixels in portraits().items():
             assert gallery.search(pixels[4:, 4:]).match == subject
         assert "Grace Hopper" in cases.case_report(store, "case 1")
-        assert [results.study.name for results in studies.list_studies(store)] == ["study 1"]
+        assert [results.study.name for results in study_results.list_studies(store)] == ["study 1"]
         assert [token.name for token in tokens.list_tokens(store)] == ["token 1"]
         assert gallery.enroll(portraits()["Grace Hopper"][::-1], subject="new").files[0].face_ids == (5,)
