@@ -13,6 +13,7 @@ from tests.pictures import cosine, portrait
 from vultus.face.describing import align
 from vultus.models.files import SFACE, YUNET
 from vultus.models.pack import load_pack
+from vultus.models.runtime import Network
 
 PIXELS = np.asarray(portrait())[:288, :256].copy()
 
@@ -57,6 +58,13 @@ def test_a_damaged_compiled_model_is_made_again(standard, damage, monkeypatch, t
     cached.write_bytes(damage(cached.read_bytes()))
     [found] = load_pack().detector.detect(PIXELS)
     assert (found.landmarks == expected.landmarks).all()
+
+
+def test_an_input_that_must_be_copied_gives_the_same_outputs():
+    network = Network(YUNET.fetch, shape=(1, 3, 288, 256))
+    planes = PIXELS.transpose(2, 0, 1)[None]
+    expected = network(np.ascontiguousarray(planes, np.float32))
+    assert all((found == wanted).all() for found, wanted in zip(network(planes), expected, strict=True))
 
 
 def test_verifying_opens_no_connection(orl, tmp_path):

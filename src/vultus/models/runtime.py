@@ -75,12 +75,14 @@ class Network:
 
     def __call__(self, tensor: Floats) -> list[Floats]:
         """Return the outputs in the model's order."""
+        # OpenVINO borrows this memory without holding it, so it must have a name until the call is over.
+        values = np.require(tensor, np.float32, ["C", "W"])
         with self._turns:
             try:
                 request = self._idle_copies.get_nowait()
             except queue.Empty:
                 request = self._new_copy()
-            request.set_input_tensor(openvino.Tensor(np.require(tensor, np.float32, ["C", "W"]), shared_memory=True))
+            request.set_input_tensor(openvino.Tensor(values, shared_memory=True))
             outputs = list(request.infer().to_tuple())
             self._idle_copies.put(request)
         return outputs
