@@ -7,7 +7,7 @@ import numpy as np
 from vultus.arrays import Floats, Pixels
 from vultus.errors import Refused, Status
 from vultus.face.geometry import inverse, moved, scale_of, similarity, warp
-from vultus.face.pose import five_point_yaw
+from vultus.face.pose import SIDE_VIEW_FROM, five_point_yaw
 from vultus.face.record import Crop, Face
 from vultus.media.photo import Photo, encode_jpeg
 from vultus.models.roles import ALIGNED_LANDMARKS, ALIGNED_SIDE, Detection, Recogniser
@@ -43,6 +43,11 @@ def describe(
     """Embed a face found in `photo.pixels`. The result is in the pixels of the photo at its full size."""
     aligned = align(photo.pixels, found.landmarks)
     embedding, traits = recogniser.embed_with_traits(aligned)
+    yaw = five_point_yaw(found.landmarks)
+    if abs(yaw) >= SIDE_VIEW_FROM and recogniser.gains_from_mirror:
+        both = embedding + recogniser.embed(aligned[:, ::-1])
+        # The length is kept, since it tells of the face's quality.
+        embedding = both * (np.linalg.norm(embedding) / np.linalg.norm(both))
     landmarks = found.landmarks * photo.reduction
     left, top, width, height = (found.box * photo.reduction).tolist()
     return Face(
@@ -50,7 +55,7 @@ def describe(
         landmarks=landmarks,
         confidence=found.confidence,
         embedding=embedding,
-        yaw=five_point_yaw(landmarks),
+        yaw=yaw,
         eye_distance=float(np.hypot(*(landmarks[1] - landmarks[0]))),
         kind=kind,
         time=time,

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from vultus.arrays import Floats, Pixels
 from vultus.face.geometry import inverse, moved, placing, scale_of, warp
 from vultus.face.leaning import lean_of
-from vultus.face.pose import five_point_yaw
+from vultus.face.pose import SIDE_VIEW_FROM, five_point_yaw
 from vultus.models.roles import USUAL_LOOK, Detection, Detector
 
 # A picture is scanned with its longer side at each of these lengths in turn, until a clear face shows.
@@ -71,6 +72,20 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector, *, any_turn: b
     Landmarks then do not depend on how large or tilted the face was in its photo. With `any_turn`, a face that
     stays doubtful is tried all the way round.
     """
+    best = _straightened(pixels, face, detector, any_turn)
+    if best and abs(five_point_yaw(best.landmarks)) >= SIDE_VIEW_FROM:
+        return _steadied(pixels, best, detector)
+    return best
+
+
+def _steadied(pixels: Pixels, face: Detection, detector: Detector) -> Detection:
+    """A side view's landmarks wander from look to look, so several looks are averaged."""
+    looks = [look_again(pixels, face, tilt(face.landmarks), detector, zoom=zoom) for zoom in (1, 1.4)]
+    agreeing = [look for look in looks if look and look.confidence > face.confidence - _RETRY_WITHIN]
+    return replace(face, landmarks=np.mean([look.landmarks for look in (face, *agreeing)], axis=0))
+
+
+def _straightened(pixels: Pixels, face: Detection, detector: Detector, any_turn: bool) -> Detection | None:
     reported = tilt(face.landmarks)
     lean = lean_of(pixels, face.centre, face.size, reported)
     disagreement = abs(math.remainder(lean - reported, 360))

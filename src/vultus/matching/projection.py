@@ -8,6 +8,7 @@ from vultus.arrays import Flags, Floats
 
 # The standard normal deviate that one impostor in 10,000 exceeds.
 _REACH = 3.72
+_FEW_ROWS = 64
 
 
 def unit(vectors: Floats) -> Floats:
@@ -71,6 +72,8 @@ class Reach:
         return Reach(np.c_[self.centres, other.centres], np.c_[self.axes, other.axes], np.r_[self.floors, other.floors])
 
     def terms(self, vectors: Floats) -> Floats:
-        along = (vectors @ self.axes).reshape(len(vectors), len(self.floors), -1)
+        # A few rows go one by one: as one product they wake BLAS's threads, which then spin on a needed core.
+        rows = vectors[:, None] if len(vectors) <= _FEW_ROWS else vectors
+        along = (rows @ self.axes).reshape(len(vectors), len(self.floors), -1)
         deviations = np.sqrt(np.einsum("npr,npr->np", along, along) + self.floors)
         return np.asarray((vectors @ self.centres + _REACH * deviations).max(axis=1))

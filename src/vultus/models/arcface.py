@@ -34,6 +34,7 @@ class ArcFaceRecogniser:
         ranges: Path | None = None,
     ) -> None:
         self._preprocessing = preprocessing
+        self.gains_from_mirror = not preprocessing.mirror
         batch = 2 if preprocessing.mirror else 1
         self._network = Network(
             locate,

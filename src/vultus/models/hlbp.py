@@ -32,6 +32,7 @@ class Hlbp:
 
     fingerprint = f"hlbp 104x96 {_GRIDS}"
     dimension = _BLOCKS * CODES
+    gains_from_mirror = False
 
     def load(self) -> None:
         """There is no model to load."""

@@ -64,6 +64,9 @@ class Detector(Protocol):
 class Recogniser(Protocol):
     """Turns an aligned 112 × 112 RGB face into `dimension` float32 values. Threads may share it."""
 
+    # Whether a hard face's embedding is steadier when averaged with its mirror image's.
+    gains_from_mirror: bool
+
     @property
     def fingerprint(self) -> str: ...
 
