@@ -62,7 +62,7 @@ def read_photo(media: Media, name: str, *, enough: int | None = None) -> Photo:
 
 
 def encode_jpeg(pixels: Pixels, *, quality: int = 90) -> bytes:
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorsubsampling="420"))
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorsubsampling="420", fastdct=True))
 
 
 def _decode(file: BinaryIO, name: str, enough: int | None) -> Photo:
