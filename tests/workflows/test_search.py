@@ -146,3 +146,8 @@ def test_one_person_under_many_names_does_not_raise_the_bar(orl, tmp_path):
         gallery.enroll([vultus.Entry("x", orl["s05"][0], f"alias {number}") for number in range(12)])
         result = gallery.search(orl["s05"][1])
     assert result.margin == 0 and result.match and "more than one" in result.message
+
+
+def test_many_embeddings_come_back_in_order(gallery, orl):
+    embeddings = [gallery.search(orl[name][6]).pieces[0].faces[0].embedding for name in ENROLLED[:7]]
+    assert [one.match for one in gallery.search_embeddings(np.array(embeddings * 80), top=1)] == list(ENROLLED[:7]) * 80
