@@ -35,11 +35,11 @@ def test_a_search_rate_and_its_comparison_rate_are_inverses(fpir, subjects):
 
 
 def test_rates_in_words():
-    assert [one_in(rate) for rate in (0.9, 2e-4, 4e-7, 0)] == [
+    assert [one_in(rate) for rate in (0.9, 2e-4, 4e-6, 0)] == [
         "over 1 in 2",
         "1 in 5,000",
-        "1 in 2.5 million",
-        "under 1 in a trillion",
+        "1 in 250,000",
+        "fewer than 1 in a million",
     ]
 
 

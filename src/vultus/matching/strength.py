@@ -9,6 +9,8 @@ from vultus.errors import InputError
 
 DEFAULT_FMR = 1e-4
 DEFAULT_FPIR = 0.01
+# No calibration can vouch for a rarer rate, and in words a longer number would only impress.
+RAREST = 1e-6
 UNCALIBRATED = "this pack has no calibration, so there is no decision; run `vultus calibrate` on your own people"
 
 
@@ -30,12 +32,6 @@ def fmr_for(fpir: float, subjects: int) -> float:
 
 def one_in(rate: float) -> str:
     """Return a rate in round words, such as "1 in 5,000"."""
-    if rate < 1e-12:
-        return "under 1 in a trillion"
-    if rate > 0.5:
-        return "over 1 in 2"
-    count = float(f"{1 / rate:.2g}")
-    for size, word in ((1e9, "billion"), (1e6, "million")):
-        if count >= size:
-            return f"1 in {count / size:g} {word}"
-    return f"1 in {count:,.0f}"
+    if rate < RAREST:
+        return "fewer than 1 in a million"
+    return "over 1 in 2" if rate > 0.5 else f"1 in {float(f'{1 / rate:.2g}'):,.0f}"

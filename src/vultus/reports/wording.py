@@ -5,8 +5,6 @@ from typing import Any
 
 from vultus.matching.strength import one_in
 
-# No calibration can vouch for a rarer rate, and a longer number would only impress.
-RAREST = 1e-6
 _DECISIONS = {"same": "Same person", "different": "Different people", "inconclusive": "Inconclusive"}
 _STANDINGS = {
     "open": "Not reviewed",
@@ -19,8 +17,6 @@ _STANDINGS = {
 
 def how_often(rate: float) -> str:
     """Return a rate as "about 1 in 5,000", or with the bound that it passes."""
-    if rate < RAREST:
-        return "fewer than 1 in a million"
     words = one_in(rate)
     return f"about {words}" if words[0].isdigit() else words
 

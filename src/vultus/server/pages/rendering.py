@@ -9,7 +9,8 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from vultus.reports.wording import RAREST, WORDS
+from vultus.matching.strength import RAREST
+from vultus.reports.wording import WORDS
 from vultus.server.access import Caller
 
 
