@@ -142,3 +142,14 @@ def test_blocks_end_between_rows_and_keep_their_numbers(tmp_path, monkeypatch, b
     assert read.text("name").to_list() == names
     with pytest.raises(InputError, match="row 23, column score"):
         read.numbers("score")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_file_that_stops_in_the_middle_of_a_row_is_refused(tmp_path, separator):
+    path, rows = tmp_path / "t.csv", ("a,b,c\n" + "1,2,3\n" * 80).replace(",", separator)
+    for ending in (f"1{separator}2{separator}3", "1\n", ""):
+        path.write_text(rows + ending)
+        assert read_table(path).frame.height == 80 + bool(ending)
+    path.write_text(f"{rows}1{separator}2")
+    with pytest.raises(InputError, match=r"t\.csv: seems cut off"):
+        read_table(path)

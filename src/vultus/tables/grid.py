@@ -59,11 +59,27 @@ def _text_grid(path: Path, lines: list[str], separator: str, line_end: str) -> G
         aligned = any(" ".join(cells) != line.rstrip("\r\n") for cells, line in zip(head, lines, strict=True))
         return Grid(separator, head, partial(_read_text, path, separator, "\n" if aligned else line_end, aligned))
     try:
-        head = [_trimmed(row) for row in csv.reader(lines, delimiter=separator)]
+        rows = list(csv.reader(lines, delimiter=separator))
     except csv.Error:
         # With the wrong separator a long line is one field, which is more than the csv module takes.
-        head = []
-    return Grid(separator, head, partial(_read_text, path, separator, line_end, False))
+        rows = []
+
+    def read(columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        # People leave empty cells off a row's end, but not in a long table whose rows are all of one width.
+        if len(rows) == _HEAD_ROWS and len(widths := set(map(len, rows[_HEAD_ROWS // 2 :]))) == 1:
+            _refuse_cut_off(path, separator, widths.pop())
+        return _read_text(path, separator, line_end, False, columns)
+
+    return Grid(separator, list(map(_trimmed, rows)), read)
+
+
+def _refuse_cut_off(path: Path, separator: str, width: int) -> None:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _HEAD_CHARACTERS, 0))
+        last = file.read().splitlines(keepends=True)[-1]
+    unfinished = last.strip() and not last.endswith((b"\n", b"\r")) and b'"' not in last
+    if unfinished and last.count(separator.encode()) + 1 < width:
+        raise InputError(f"{path}: seems cut off: its last row has fewer than {width} cells, and no line ending")
 
 
 def _trimmed(row: list[str]) -> list[str]:
