@@ -58,3 +58,10 @@ def test_a_full_disk_leaves_the_earlier_table(cli, orl, tmp_path, name):
     )
     assert done.returncode == 2 and name in done.stderr and done.stderr.count("\n") == 1
     assert list(tmp_path.iterdir()) == [table] and table.read_bytes() == before
+
+
+def test_an_empty_argument_is_not_the_working_folder(cli, orl, tmp_path, monkeypatch):
+    monkeypatch.chdir(orl["s05"][0].parent.parent)
+    ran = cli("enroll", tmp_path / "g.vultus", "")
+    assert ran.code == 2 and "argument 3 is empty" in ran.err
+    assert not list(tmp_path.iterdir())

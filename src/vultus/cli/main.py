@@ -18,6 +18,10 @@ from vultus.errors import Error
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
+    if "" in arguments:
+        # As a path it would mean the working folder, and everyone pictured there.
+        say(f"vultus: argument {arguments.index('') + 1} is empty; is a shell variable unset?")
+        return Exit.UNUSABLE
     try:
         for module in pkgutil.iter_modules(commands.__path__):
             importlib.import_module(f"{commands.__name__}.{module.name}")
