@@ -101,7 +101,7 @@ def find_duplicates(
     checked_rate(fmr, "fmr")
     if not 1 <= top <= MOST_PAIRS:
         raise InputError(f"--top must be between 1 and {MOST_PAIRS:,}")
-    floor = calibration.threshold(fmr) if calibration.calibrated else -math.inf
+    floor = bound.scale.threshold(fmr) if calibration.calibrated else -math.inf
     ceiling = calibration.threshold(_MIXED_FMR) if calibration.calibrated else math.inf
     with store.database.connected() as connection:
         distinct = {(min(pair), max(pair)) for pair in connection.execute(select(distinct_subjects))}
@@ -150,7 +150,7 @@ def _described(bound: Bound, pairs: list[tuple[int, ...]], floor: float, compari
         # Either may have been erased since the scan began.
         if all(face_id in stored and stored[face_id].subject_id in names for face_id in best):
             first, second = (stored[face_id] for face_id in best)
-            rate = float(calibration.fmr(score))
+            rate = float(bound.scale.fmr(score))
             yield Duplicate(
                 first=names[first.subject_id],
                 second=names[second.subject_id],
