@@ -28,9 +28,11 @@ $(BIN)/python:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing vultus into .venv ..."
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing vultus, its extras and its test tools into .venv ..."
 	$(INSTALL) --editable '.[dev]'
+	@$(BIN)/python -m compileall -q src
 	@touch $@ .venv/installed

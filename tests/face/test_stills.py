@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageFilter, ImageOps
 from skimage.transform import SimilarityTransform
 
+from benchmarks.people import seen_in_fit
 from tests.pictures import cosine, pasted, portrait, saved
 from vultus import Entry, Eyes, Status
 from vultus.face.describing import align
 from vultus.face.geometry import moved, similarity
-from vultus.workflows.acquire import Reader
+from vultus.workflows.acquire import Reader, acquire
+from vultus.workflows.sources import read_source
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +93,33 @@ def test_eyes_given_the_wrong_way_round_are_refused(read, upright):
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
 def test_slivers_have_no_face(read, size):
     assert read(Image.new("RGB", size)).status is Status.NO_FACE
+
+
+def test_photos_read_together_give_what_each_gives_alone(standard, orl, tmp_path):
+    media = [photo for photos in orl.values() for photo in photos[:2]][:40]
+    media[3], media[20] = tmp_path / "missing.jpg", saved(portrait().resize((1800, 2000)), "PNG")
+    entries, reader = [Entry(f"{number}.jpg", one) for number, one in enumerate(media)], Reader(standard)
+    for together, alone in zip(acquire(entries, reader), map(reader.read, entries), strict=True):
+        assert (together.entry, together.status) == (alone.entry, alone.status)
+        assert [face.embedding.tolist() for face in together.faces] == [face.embedding.tolist() for face in alone.faces]
+
+
+def test_a_hard_face_gets_more_looks_unless_the_eyes_were_placed(standard, read, upright, monkeypatch):
+    def from_mirror_image():
+        return cosine(read(portrait()).faces[0].embedding, read(ImageOps.mirror(portrait())).faces[0].embedding)
+
+    assert not standard.recogniser.finds_hard(upright.embedding)
+    assert standard.recogniser.finds_hard(read(portrait().filter(ImageFilter.GaussianBlur(4))).faces[0].embedding)
+    eyes, once = Eyes(left=(167, 104), right=(124, 101)), from_mirror_image()
+    monkeypatch.setattr(standard.recogniser, "finds_hard", lambda _: True)
+    assert from_mirror_image() > once + 0.02
+    assert read(portrait()).faces[0].landmarks.tolist() != upright.landmarks.tolist()
+    assert read(portrait(), eyes=eyes).faces[0].landmarks[:2] == pytest.approx(np.array([eyes.right, eyes.left]))
+
+
+def test_childrens_faces_count_as_hard(standard, data):
+    entries = [one for one in read_source(data / "utkface/manifest.csv") if not seen_in_fit("utkface", one.subject)]
+    read = [one for one in acquire(entries[::10], Reader(standard, "center")) if one.faces]
+    ages = np.array([one.entry.age for one in read])
+    hard = np.array([standard.recogniser.finds_hard(one.faces[0].embedding) for one in read])
+    assert hard[ages < 10].mean() > 0.9 and hard[ages > 25].mean() < 0.25

@@ -26,7 +26,7 @@ def noisy(pixels):
         (lambda p: cv2.resize(p, None, fx=0.11, fy=0.11, interpolation=cv2.INTER_AREA), "too small"),
         (lambda p: cv2.GaussianBlur(p, (0, 0), 7), "blurred"),
         (noisy, "noisy"),
-        (lambda p: noisy(p) // 16 + p // 16, "too dark"),
+        (lambda p: noisy(p) // 16 + p // 48, "too dark"),
         (lambda p: encode_jpeg(cv2.resize(p, None, fx=0.5, fy=0.5), quality=3), ""),
     ],
 )

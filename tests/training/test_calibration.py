@@ -115,5 +115,23 @@ def test_normal_scores_give_their_known_rates_and_ratios():
 def test_no_population_is_left_far_above_the_stated_rate():
     random = np.random.default_rng(0)
     mated, usual, alike = random.normal(5, 1, 1000), random.normal(0, 1, 200_000), random.normal(1, 1, 50_000)
-    tail = fit_tail(mated, np.ones(1000), usual, [alike], people=1000, pairs=len(usual))
-    assert 1.5e-4 < norm.sf(tail.threshold(1e-4), loc=1) < 5e-4
+    tail = fit_tail(
+        mated, np.ones(1000), usual, [np.array([alike, np.ones(len(alike))])], people=1000, pairs=len(usual)
+    )
+    assert 2e-4 < norm.sf(tail.threshold(1e-4), loc=1) < 5e-4
+
+
+def test_two_much_photographed_lookalikes_do_not_set_everyones_threshold():
+    random = np.random.default_rng(0)
+    people = np.r_[np.arange(200), np.repeat([200, 201], 15)]
+    faces = replace(simulate(len(people), 0, infants=0)[::3], people=people)
+    scores = random.normal(size=(len(people), len(people)))
+    scores[200:, 200:] += 3.5
+    population = AllPairs(faces, scores, scores > np.inf, people[:, None] < people).weighed_impostors(faces.photo)
+    mated, usual = random.normal(5, 1, 1000), random.normal(0, 1, 200_000)
+
+    def threshold(*populations):
+        return fit_tail(mated, np.ones(1000), usual, populations, people=1000, pairs=len(usual)).threshold(1e-4)
+
+    assert threshold(population) == pytest.approx(threshold(), abs=0.05)
+    assert threshold(np.array([population[0], np.ones(population.shape[1])])) > threshold() + 0.5

@@ -6,11 +6,12 @@ import numpy as np
 
 from vultus.arrays import Floats, Pixels
 from vultus.errors import Refused, Status
+from vultus.face.finding import steadied
 from vultus.face.geometry import inverse, moved, scale_of, similarity, warp
 from vultus.face.pose import SIDE_VIEW_FROM, five_point_yaw
 from vultus.face.record import Crop, Face
 from vultus.media.photo import Photo, encode_jpeg
-from vultus.models.roles import ALIGNED_LANDMARKS, ALIGNED_SIDE, Detection, Recogniser
+from vultus.models.roles import ALIGNED_LANDMARKS, ALIGNED_SIDE, Detection, Detector, Recogniser
 from vultus.tables.entry import Eyes, Kind
 
 CROP_EYE_DISTANCE = 120
@@ -39,12 +40,21 @@ def describe(
     kind: Kind = "photo",
     time: float | None = None,
     crop: bool = False,
+    detector: Detector | None = None,
 ) -> Face:
-    """Embed a face found in `photo.pixels`. The result is in the pixels of the photo at its full size."""
+    """Embed a face found in `photo.pixels`. The result is in the pixels of the photo at its full size.
+
+    With a `detector`, a hard face's landmarks are steadied first, as a side view's have been already.
+    """
     aligned = align(photo.pixels, found.landmarks)
     embedding, traits = recogniser.embed_with_traits(aligned)
     yaw = five_point_yaw(found.landmarks)
-    if abs(yaw) >= SIDE_VIEW_FROM and recogniser.gains_from_mirror:
+    side_view = abs(yaw) >= SIDE_VIEW_FROM
+    # A clip's other frames are its further looks.
+    hard = kind != "video" and recogniser.finds_hard(embedding)
+    if detector and hard and not side_view:
+        return describe(photo, steadied(photo.pixels, found, detector), recogniser, kind=kind, time=time, crop=crop)
+    if (side_view or hard) and recogniser.gains_from_mirror:
         both = embedding + recogniser.embed(aligned[:, ::-1])
         # The length is kept, since it tells of the face's quality.
         embedding = both * (np.linalg.norm(embedding) / np.linalg.norm(both))

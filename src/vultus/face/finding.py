@@ -74,12 +74,12 @@ def close_up(pixels: Pixels, face: Detection, detector: Detector, *, any_turn: b
     """
     best = _straightened(pixels, face, detector, any_turn)
     if best and abs(five_point_yaw(best.landmarks)) >= SIDE_VIEW_FROM:
-        return _steadied(pixels, best, detector)
+        return steadied(pixels, best, detector)
     return best
 
 
-def _steadied(pixels: Pixels, face: Detection, detector: Detector) -> Detection:
-    """A side view's landmarks wander from look to look, so several looks are averaged."""
+def steadied(pixels: Pixels, face: Detection, detector: Detector) -> Detection:
+    """A hard face's landmarks wander from look to look, so several looks are averaged."""
     looks = [look_again(pixels, face, tilt(face.landmarks), detector, zoom=zoom) for zoom in (1, 1.4)]
     agreeing = [look for look in looks if look and look.confidence > face.confidence - _RETRY_WITHIN]
     return replace(face, landmarks=np.mean([look.landmarks for look in (face, *agreeing)], axis=0))

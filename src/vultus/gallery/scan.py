@@ -19,6 +19,8 @@ MARGIN_IN_STEPS = 3.0
 _TILE = 2**19
 _LONGEST_TILE = 2**17
 _GROUP = 16
+# Rows from which the first floors are set.
+_FIRST_SAMPLE = 2**12
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -106,8 +108,9 @@ class Shortlister:
         for first, scores in self._tiles(rows, start, stop):
             owners = subject_ids[first : first + len(scores)]
             if first == start:
-                self._raise_floors(floors, scores[~barred.of(owners)] if barred else scores)
-            if barred and barred.of(owners[::64]).mean() > 0.95:
+                sample = scores[:_FIRST_SAMPLE]
+                self._raise_floors(floors, sample[~barred.of(owners[:_FIRST_SAMPLE])] if barred else sample)
+            if barred and barred.of(owners[:: 1 + len(owners) // 64]).mean() > 0.95:
                 # With few subjects left the floors stay low, and it is cheaper to bar whole rows.
                 scores *= ~barred.of(owners)[:, None] | (scores >= self._bars)
             places, queries = _reaching(scores, floors)

@@ -10,7 +10,7 @@ from vultus.matching.calibration import Calibration
 from vultus.matching.templates import Templates
 
 # Strangers before one camera, in one light, score far higher than strangers at large: hence so low a rate.
-_PLAUSIBLE_FMR, _CERTAIN_FMR = 1e-2, 1e-8
+_PLAUSIBLE_FMR, _CERTAIN_FMR = 1e-2, 5e-8
 # What stands in for those rates where a pack has no calibration.
 _PLAUSIBLE_COSINE, _CERTAIN_COSINE = 0.35, 0.6
 

@@ -32,6 +32,7 @@ class ArcFaceRecogniser:
         dimension: int | None = None,
         trait_layers: tuple[str, ...] = (),
         ranges: Path | None = None,
+        hard_faces: Path | None = None,
     ) -> None:
         self._preprocessing = preprocessing
         self.gains_from_mirror = not preprocessing.mirror
@@ -43,6 +44,10 @@ class ArcFaceRecogniser:
             averaged=trait_layers,
             ranges=ranges,
         )
+        self._hard_faces = None
+        if hard_faces:
+            with np.load(hard_faces) as fitted:
+                self._hard_faces = fitted["childhood"], float(fitted["child_from"]), float(fitted["shortest"])
         self._has_traits = bool(trait_layers)
         self.fingerprint = f"{sha256} {preprocessing}"
         self.dimension = dimension or len(self.embed(np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, 3), np.uint8)))
@@ -52,6 +57,13 @@ class ArcFaceRecogniser:
 
     def embed(self, aligned: Pixels) -> Floats:
         return self.embed_with_traits(aligned)[0]
+
+    def finds_hard(self, embedding: Floats) -> bool:
+        if self._hard_faces is None:
+            return False
+        childhood, child_from, shortest = self._hard_faces
+        length = np.linalg.norm(embedding)
+        return bool(length < shortest or embedding @ childhood > child_from * length)
 
     def embed_with_traits(self, aligned: Pixels) -> tuple[Floats, Floats | None]:
         steps = self._preprocessing

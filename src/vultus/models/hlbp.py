@@ -37,6 +37,9 @@ class Hlbp:
     def load(self) -> None:
         """There is no model to load."""
 
+    def finds_hard(self, embedding: Floats) -> bool:
+        return False
+
     def embed_with_traits(self, aligned: Pixels) -> tuple[Floats, None]:
         return self.embed(aligned), None
 

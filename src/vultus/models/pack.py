@@ -17,6 +17,7 @@ from vultus.models.yunet import YuNet
 BUILT_IN = ("standard", "classic")
 _FITTED = Path(__file__).with_name("fitted")
 SFACE_RANGES = _FITTED / "standard" / "ranges.npz"
+SFACE_HARD_FACES = _FITTED / "standard" / "hard_faces.npz"
 _SFACE_TRAITS = ("conv_9_relu", "conv_12_relu", "conv_14_relu")
 _RECOGNISER_KEYS: dict[str, type | tuple[type, ...]] = {
     "file": str,
@@ -73,6 +74,7 @@ def load_pack(pack: PackChoice = None) -> Pack:
             dimension=128,
             trait_layers=_SFACE_TRAITS,
             ranges=SFACE_RANGES,
+            hard_faces=SFACE_HARD_FACES,
         )
         return Pack("standard", "standard", _FITTED / "standard", YuNet(), sface)
     if pack == "classic":

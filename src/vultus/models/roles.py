@@ -77,5 +77,8 @@ class Recogniser(Protocol):
 
     def embed(self, aligned: Pixels) -> Floats: ...
 
+    def finds_hard(self, embedding: Floats) -> bool:
+        """Say whether a face is worth more than one look, as a child's or an unclear one is."""
+
     def embed_with_traits(self, aligned: Pixels) -> tuple[Floats, Floats | None]:
         """Also return what inner layers saw of pose, light and expression, if there are any to ask."""

@@ -21,8 +21,8 @@ NEEDED_WITH_PAIRS = 20
 _FOLDS = 3
 # Scores grow with the square of the faces, so no more than this many are compared at once.
 _MOST_COMPARED = 4000
-# Fewer people are dealt into folds again, so that most pairs of them meet.
-_ENOUGH_FOR_ONE_DEAL = 400
+# With fewer faces the people are dealt into folds again, so that the rates depend little on who meets whom.
+_ENOUGH_FOR_ONE_DEAL = 20_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,6 +43,16 @@ class AllPairs:
 
     def within(self, rows: Flags, pairs: Flags) -> Floats:
         return np.asarray(self.scores[rows][:, rows][pairs[rows][:, rows]])
+
+    def weighed_impostors(self, rows: Flags) -> Floats:
+        """Return the (2, n) non-mated scores among `rows` and their weights, which add up to 1 for two people.
+
+        Otherwise two much-photographed people who look alike would set the threshold for everyone.
+        """
+        people = self.faces.people[rows]
+        shares = (1 / np.bincount(people)[people]).astype(np.float32)
+        weights = np.outer(shares, shares)[self.non_mated[rows][:, rows]]
+        return np.array([self.within(rows, self.non_mated), weights])
 
 
 def require_enough(people: Integers, origin: str) -> None:
@@ -71,7 +81,7 @@ def fit_calibration(
 
     With a `base`, its projection is kept and its populations are added to, so it still guards those absent here.
     """
-    deals = min(math.ceil(_ENOUGH_FOR_ONE_DEAL / faces.count_people()), 4)
+    deals = min(math.ceil(_ENOUGH_FOR_ONE_DEAL / len(faces)), 4)
     held_out = []
     for deal in range(deals):
         folds = faces.folds(_FOLDS, random)
@@ -88,14 +98,14 @@ def fit_calibration(
     populations = defaultdict(list)
     for pairs in held_out:
         for name, rows in pairs.faces.populations(least_people=LEAST_PEOPLE).items():
-            populations[name].append(pairs.within(rows, pairs.non_mated))
+            populations[name].append(pairs.weighed_impostors(rows))
     owners = np.concatenate([pairs.faces.people[np.nonzero(pairs.mated)[0]] for pairs in held_out])
     tail = fit_tail(
         np.concatenate([pairs.scores[pairs.mated] for pairs in held_out]),
         1 / np.bincount(owners)[owners],
         # People of unlike age are easily told apart, and would flatter the rates.
         np.concatenate([pairs.within(rows, pairs.non_mated) for pairs, rows in bands]),
-        map(np.concatenate, populations.values()),
+        map(np.hstack, populations.values()),
         people=len(np.unique(owners)),
         # Later deals partly repeat the first one's pairs.
         pairs=round(pairs_of_people / deals * _FOLDS * (1 - (1 - 1 / _FOLDS) ** deals)),

@@ -36,7 +36,7 @@ def degraded_face(pixels: Pixels, found: Detection, pack: Pack, random: np.rando
     # Without confidence in where the face is, the detector looks at it afresh.
     expected = Detection(np.r_[(len(copy) - extent) / 2, extent], moved(found.landmarks, view), confidence=0.0)
     seen = close_up(copy, expected, pack.detector)
-    return describe(Photo(copy), seen, pack.recogniser) if seen else None
+    return describe(Photo(copy), seen, pack.recogniser, detector=pack.detector) if seen else None
 
 
 def _covered(copy: Pixels, strength: float, random: np.random.Generator) -> Pixels:

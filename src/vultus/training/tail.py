@@ -17,17 +17,24 @@ _LEAST_PAIRS = 30
 _LEAST_CLEAN_RATE = 1e-5
 # At the default rate, no population's false matches may be more than this many times the stated ones.
 _DEFAULT_RATE = 1e-4
-_LEEWAY = 3
+_LEEWAY = 4
 _DEVIATES = np.linspace(-4, 12, 321)
 _BANDWIDTH = 0.35
 
 
 def fit_tail(
-    mated: Floats, weights: Floats, non_mated: Floats, populations: Iterable[Floats], *, people: int, pairs: int
+    mated: Floats,
+    weights: Floats,
+    non_mated: Floats,
+    populations: Iterable[Floats],
+    *,
+    people: int,
+    pairs: int,
 ) -> Tail:
     """Return the table for `mated` scores, with their `weights`, and `non_mated` scores of `pairs` pairs of people.
 
-    `populations` holds the non-mated scores within each kind of people; `people` counts those with mated scores.
+    `populations` holds two rows for each kind of people: their non-mated scores, and weights that add up to 1 for
+    each pair of people. `people` counts those with mated scores.
     Below the measured rates, the curve goes on as a normal distribution's: straight, on a probit scale.
     """
     least = min(max(_LEAST_PAIRS / pairs, _LEAST_CLEAN_RATE), 0.05)
@@ -40,7 +47,11 @@ def fit_tail(
     # Ties must not make the table flat.
     scores += 1e-6 * _DEVIATES
     allowed = -ndtri(_LEEWAY * _DEFAULT_RATE)
-    lines = (_line(within, max(3e-3, _LEAST_PAIRS / len(within))) for within in populations if len(within) >= 3000)
+    lines = (
+        _line(within, min(max(3e-3, _LEAST_PAIRS / shares.sum()), 0.05), shares)
+        for within, shares in populations
+        if len(within) >= 3000
+    )
     highest = max((centre + slope * allowed for centre, slope in lines), default=-math.inf)
     scores += max(highest - np.interp(-ndtri(_DEFAULT_RATE), _DEVIATES, scores), 0)
     log10_fmr = log_ndtr(-_DEVIATES) / math.log(10)
@@ -56,10 +67,11 @@ def beyond_impostors(non_mated: Floats) -> float:
     return float(centre - slope * ndtri(0.01 / len(non_mated)))
 
 
-def _line(non_mated: Floats, least: float) -> tuple[float, float]:
+def _line(non_mated: Floats, least: float, weights: Floats | None = None) -> tuple[float, float]:
     """Return the mean and deviation of the normal distribution that best fits the rates just above `least`."""
     rates = np.geomspace(least, min(100 * least, 0.4), 16)
-    slope, centre = np.polyfit(-ndtri(rates), np.quantile(non_mated, 1 - rates), 1)
+    quantiles = np.quantile(non_mated, 1 - rates, weights=weights, method="inverted_cdf")
+    slope, centre = np.polyfit(-ndtri(rates), quantiles, 1)
     return float(centre), max(float(slope), 1e-6)
 
 

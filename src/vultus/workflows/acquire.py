@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vultus.arrays import Pixels
+from vultus.cores import usable_cores
 from vultus.errors import InputError, Refused, Status
 from vultus.face.choosing import FaceChoice
 from vultus.face.describing import describe, head_crop
@@ -24,7 +25,7 @@ from vultus.models.roles import Detection
 from vultus.output import NOT_IN_JSON
 from vultus.progress import Progress, silent
 from vultus.quality.utility import Predictor, load_utility
-from vultus.tables.entry import Entry, Eyes, Kind
+from vultus.tables.entry import Entry, Kind
 from vultus.workflows.parallel import map_in_order
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 
 # In a larger batch, a bar for each clip would bury the bar for the batch.
 _FEW_ENTRIES = 8
+# Photos read together, and the largest whose pixels are held meanwhile.
+_TOGETHER = 8
+_HELD_PIXELS = 2_000_000
+# Only a hint for grouping: a clip in such a group would hold up the others.
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".pgm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +84,16 @@ class Acquired:
 
 
 @dataclass(frozen=True, slots=True)
+class _Found:
+    """A face that waits to be embedded."""
+
+    entry: Entry
+    name: str
+    photo: Photo
+    face: Detection
+
+
+@dataclass(frozen=True, slots=True)
 class Reader:
     """Reads faces with one pack. `crop` keeps each head as a JPEG; `aligned` keeps what was embedded.
 
@@ -100,16 +116,32 @@ class Reader:
 
     def read(self, entry: Entry, progress: Progress = silent) -> Acquired:
         """Return the faces of the person that an entry shows. A bad file is an outcome, not an error."""
+        return self._finished(self._begun(entry, progress))
+
+    def read_together(self, entries: Sequence[Entry], progress: Progress = silent) -> list[Acquired]:
+        """`read` each entry. Finding all the faces before embedding any keeps each step in the processor's cache."""
+        return [self._finished(step) for step in [self._begun(entry, progress) for entry in entries]]
+
+    def _begun(self, entry: Entry, progress: Progress) -> Acquired | _Found:
         if isinstance(entry.media, Acquired):
             return replace(entry.media, entry=replace(entry, media=entry.media.entry.media))
         try:
             try:
-                return self._still(entry, entry.media, entry.name, entry.eyes)
+                found = self._found(entry, entry.media, entry.name)
+                return found if found.photo.pixels.size <= 3 * _HELD_PIXELS else self._finished(found)
             except NotAPhoto:
                 records = _records(entry)
             return self._transaction(entry, records) if records else self._filmed(entry, progress)
         except Refused as refusal:
             return _refused(entry, refusal)
+
+    def _found(self, entry: Entry, media: Media, name: str) -> _Found:
+        return _Found(entry, name, *subject_of(media, name, self.pack.detector, choice=self.face, eyes=entry.eyes))
+
+    def _finished(self, step: Acquired | _Found) -> Acquired:
+        if isinstance(step, Acquired):
+            return step
+        return self._accepted(step.entry, step.name, [self._in_still(step.entry, step.photo, step.face)])
 
     def read_everyone(self, entry: Entry, progress: Progress = silent) -> list[Acquired]:
         """Return one outcome for each person in an entry, as `--face N` counts them, with their one `choices`."""
@@ -141,10 +173,6 @@ class Reader:
             for person, choice in zip(people, _clip_choices(people), strict=True)
         ]
 
-    def _still(self, entry: Entry, media: Media, name: str, eyes: Eyes | None) -> Acquired:
-        photo, found = subject_of(media, name, self.pack.detector, choice=self.face, eyes=eyes)
-        return self._accepted(entry, name, [self._in_still(entry, photo, found)])
-
     def _transaction(self, entry: Entry, records: list[FaceRecord]) -> Acquired:
         if entry.eyes and len(records) > 1:
             raise Refused(Status.UNREADABLE, f"{entry.name}: eyes cannot be placed on {len(records)} photos at once")
@@ -152,7 +180,7 @@ class Reader:
         for record in records:
             try:
                 name = f"{entry.name}: record {record.number}"
-                read[record.number] = self._still(entry, record.image, name, entry.eyes)
+                read[record.number] = self._finished(self._found(entry, record.image, name))
             except Refused as refusal:
                 read[record.number] = _refused(entry, refusal)
         message = "; ".join(outcome.message for outcome in read.values() if outcome.message)
@@ -176,16 +204,17 @@ class Reader:
         from vultus.workflows.clips import people_in
 
         def embed(pixels: Pixels, found: Detection, time: float) -> Face:
-            return self.described(Photo(pixels), found, "video", time, crop=True)
+            return self._rated(describe(Photo(pixels), found, self.pack.recogniser, kind="video", time=time, crop=True))
 
         return people_in(clip, self.pack, embed, progress=progress)
 
     def _in_still(self, entry: Entry, photo: Photo, found: Detection) -> Face:
-        return self.described(photo, found, "sketch" if entry.kind == "sketch" else "photo", None, crop=self.crop)
+        kind: Kind = "sketch" if entry.kind == "sketch" else "photo"
+        # Placed eyes are the user's word, and are not moved.
+        detector = None if entry.eyes else self.pack.detector
+        return self._rated(describe(photo, found, self.pack.recogniser, kind=kind, crop=self.crop, detector=detector))
 
-    def described(self, photo: Photo, found: Detection, kind: Kind, time: float | None, *, crop: bool) -> Face:
-        """Embed a face that has been found, and rate it."""
-        face = describe(photo, found, self.pack.recogniser, kind=kind, time=time, crop=crop)
+    def _rated(self, face: Face) -> Face:
         return replace(face, quality=self.predictor.predict(face)) if self.predictor else face
 
     def _accepted(self, entry: Entry, name: str, faces: Sequence[Face]) -> Acquired:
@@ -228,10 +257,24 @@ def acquire_stream(
     if scheduler:
         outcomes = map_in_order(reader.read, map(_with_absolute_path, entries), scheduler=scheduler)
     else:
-        outcomes = map_in_order(partial(reader.read, progress=within_clip), entries, on_leaving=abandoned.set)
+        # A small job is not grouped, so that it still spreads over every core.
+        groups = _grouped(entries, min(_TOGETHER, 1 + total // (_TOGETHER * usable_cores())))
+        read = partial(reader.read_together, progress=within_clip)
+        outcomes = (one for group in map_in_order(read, groups, on_leaving=abandoned.set) for one in group)
     for done, acquired in enumerate(outcomes, start=1):
         progress("Reading faces", done, total)
         yield acquired
+
+
+def _grouped(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
+    group = []
+    for entry in entries:
+        group.append(entry)
+        if len(group) == size or not entry.name.lower().endswith(_PHOTO_SUFFIXES):
+            yield group
+            group = []
+    if group:
+        yield group
 
 
 def _with_absolute_path(entry: Entry) -> Entry:

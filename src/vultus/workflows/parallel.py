@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Enough to keep the cores busy while the caller writes a batch, and no more.
-_AHEAD_FOR_EACH_CORE = 32
+_AHEAD_FOR_EACH_CORE = 16
 
 
 def map_in_order(
