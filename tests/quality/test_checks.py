@@ -75,6 +75,12 @@ def test_dark_skin_with_bright_eyes_is_not_underexposure(assess, portrait):
     assert outcome(dark, "underexposure") == "pass"
 
 
+def test_dark_middle_tones_are_underexposure_though_highlights_remain(assess, portrait):
+    dark = assess((230 * (portrait / 255) ** 6).astype(np.uint8))
+    assert dark.measures["highlights"] > 120 and dark.measures["eye_whites"] < 90
+    assert outcome(dark, "underexposure") == "fail"
+
+
 def test_framing_is_in_the_photos_own_pixels(assess, portrait):
     small, large = assess(portrait), assess(encode_jpeg(cv2.resize(portrait, None, fx=6, fy=6), quality=95))
     assert large.measures["inter_eye_distance"] == pytest.approx(6 * small.measures["inter_eye_distance"], rel=0.03)

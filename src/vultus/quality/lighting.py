@@ -49,6 +49,7 @@ def _exposure_measures(portrait: Portrait) -> dict[str, float]:
     face, eyes = (_histogram(brightest, portrait.mask(region)) for region in ("face", "eyes"))
     return {
         "highlights": max(_level(face, 0.995), _level(eyes, 0.97)),
+        "eye_whites": _level(eyes, 0.9),
         "crushed_share": face[: _BLACK_UP_TO + 1].sum(),
         "clipped_share": face[_BRIGHT_FROM:].sum(),
         "clipped_eyes": eyes[_BRIGHT_FROM:].sum(),

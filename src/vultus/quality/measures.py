@@ -20,7 +20,7 @@ from vultus.quality.portrait import Portrait
 _BY_REGION = (
     ("face", "utility"),
     ("head", "yaw pitch roll head_size head_height off_centre leftward_crop rightward_crop margin_above margin_below"),
-    ("eyes", "inter_eye_distance eye_opening eyes_hidden eye_light clipped_eyes"),
+    ("eyes", "inter_eye_distance eye_opening eyes_hidden eye_light eye_whites clipped_eyes"),
     ("mouth", "mouth_opening smile mouth_hidden"),
     ("face", "face_hidden sharpness blockiness highlights shadows crushed_share clipped_share"),
     ("face", "luminance_mean luminance_variance dark_share bright_share dynamic_range"),
@@ -33,6 +33,7 @@ REGION_OF = {name: region for region, names in _BY_REGION for name in names.spli
 # Below this presence the mesh is a guess, and so is whatever is measured on it.
 _LEAST_PRESENCE = 0.1
 _MOSTLY = 0.5
+_WHITES_SHOW_FROM = 0.045
 # Other faces are looked for with the subject's at this size, so down to about an eighth of it.
 _SUBJECT_SIZE = 96
 _LONGEST_SCAN = 1280
@@ -75,6 +76,9 @@ class Gauges:
             # The mesh draws eyes and lips on whatever covers them.
             if found["eyes_hidden"] > _MOSTLY:
                 found["eye_opening"] = found["clipped_eyes"] = math.nan
+            # Between lowered lids there is only skin, whose tone must not count.
+            if not found.get("eye_opening", 0) >= _WHITES_SHOW_FROM:
+                found["eye_whites"] = math.nan
             if found["mouth_hidden"] > _MOSTLY:
                 found["mouth_opening"] = found["smile"] = math.nan
         values = {name: float(found.get(name, math.nan)) for name in REGION_OF}
