@@ -149,14 +149,19 @@ def score_templates(
         return np.array([_more_confident(row, yaw, subjects) for row, yaw in zip(by_face, yaws, strict=True)])
     sizes = np.diff(subjects.starts, append=len(subjects.faces))
     # Pooling would bury a subject's one photo that is like the probe, such as the only one from childhood.
-    scores = np.maximum.reduceat(by_face, subjects.starts, axis=1) - _chance(2 * sizes, calibration)
+    scores = np.maximum.reduceat(by_face, subjects.starts, axis=1).astype(float)
+    several = sizes > 1
+    faces, sizes = subjects.faces[np.repeat(several, sizes)], sizes[several]
+    of_two, of_all = _chance(2, calibration), _chance(2 * sizes, calibration)
     for row, yaw in enumerate(np.abs(yaws)):
-        weights = subjects.faces.weights
+        weights = faces.weights
         if views == "suited":
-            weights *= _UNSUITED_WEIGHT + np.exp(-(((np.abs(subjects.faces.yaw) - yaw) / _SUITED_WITHIN) ** 2))
-        pooled = pool(subjects.faces, calibration, starts=subjects.starts, weights=weights)
-        scores[row] = np.maximum(scores[row], probes[row : row + 1].against(pooled)[0] - _chance(2, calibration))
-    return np.where(sizes == 1, by_face[:, subjects.starts], scores)
+            weights *= _UNSUITED_WEIGHT + np.exp(-(((np.abs(faces.yaw) - yaw) / _SUITED_WITHIN) ** 2))
+        pooled = pool(faces, calibration, starts=np.cumsum(sizes) - sizes, weights=weights)
+        scores[row, several] = np.maximum(
+            scores[row, several] - of_all, probes[row : row + 1].against(pooled)[0] - of_two
+        )
+    return scores
 
 
 def _chance(tries: int | Integers, calibration: Calibration) -> Floats:
