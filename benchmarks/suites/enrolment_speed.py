@@ -7,7 +7,7 @@ import sys
 from scripts.plain_onnx import write_plain_copy
 from vultus.models.files import SFACE, YUNET
 
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def run(bench):
