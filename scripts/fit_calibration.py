@@ -31,6 +31,14 @@ def fitting_entries(data: Path, pack: str) -> Iterator[Entry]:
             # Its detector finds no profiles, and is slow.
             entries = [entry for entry in entries if "profile" not in entry.covariates.get("view", "")]
             entries = entries[: len(entries) // 3] if dataset in ("lfw", "cfp") else entries
+        if pack == "classic" and dataset == "london":
+            # Strangers in one pose and light look alike to LBP, so they are a population with its own guard.
+            entries = [
+                replace(entry, covariates={**entry.covariates, "group": "studio fronts"})
+                if entry.covariates["view"] == "front"
+                else entry
+                for entry in entries
+            ]
         for entry in entries:
             if seen_in_fit(dataset, entry.subject or ""):
                 yield replace(entry, subject=f"{dataset}/{entry.subject}")
