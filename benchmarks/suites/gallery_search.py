@@ -27,7 +27,9 @@ def run(bench: Bench) -> None:
             "`Index.search`": lambda rows: index.search(asked[rows], 10),
             "`Gallery.search_embeddings`": lambda rows: gallery.search_embeddings(probes[rows]),
         }
-        times = {name: _one_and_all(bench, search) for name, search in searches.items()}
+        # Taken in turn, so that whatever else the machine does falls on all alike.
+        rounds = [[_one_and_all(bench, search) for search in searches.values()] for _ in range(7)]
+        times = dict(zip(searches, np.median(rounds, axis=0), strict=True))
         peer_one, peer_all = times["faiss `IndexFlatIP`"]
         rows = [
             (name, f"{one * 1e3:.1f} ms", f"{peer_one / one:.1f}×", f"{every:.2f} s", f"{peer_all / every:.1f}×")
@@ -47,7 +49,7 @@ def _one_and_all(bench: Bench, search) -> tuple[float, float]:
     # Idle BLAS and OpenMP threads spin for a while, and would slow whoever is timed next.
     time.sleep(0.5)
     return bench.seconds(lambda: search([next(rows)]), repeats=101), bench.seconds(
-        lambda: search(slice(None)), repeats=3
+        lambda: search(slice(None)), repeats=1
     )
 
 

@@ -20,7 +20,7 @@ _TILE = 2**19
 _LONGEST_TILE = 2**17
 _GROUP = 16
 # Rows from which the first floors are set.
-_FIRST_SAMPLE = 2**12
+_FIRST_SAMPLE = 2**14
 
 
 @dataclass(frozen=True, slots=True, eq=False)
