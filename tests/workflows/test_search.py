@@ -135,7 +135,7 @@ def test_a_gallery_of_one_camera_keeps_its_promised_rate(orl, tmp_path):
     with vultus.Gallery(tmp_path / "g.vultus", pack="classic") as gallery:
         gallery.enroll([vultus.Entry(str(one), one, name) for name, photos in people[::2] for one in photos[:2]])
         strangers = list(gallery.search_each([one for _, photos in people[1::2] for one in photos[:3]], fpir=0.1))
-        # Of its 36 × 35 / 2 pairs of faces or fewer, about 1% should be listed.
+        # It has a few hundred pairs of faces, of which about 1% should be listed.
         listed = gallery.dedupe(fmr=0.01).duplicates
     assert len(listed) <= 15
     found = [result for result in strangers if result.candidates]

@@ -37,7 +37,7 @@ def fit_tail(
     each pair of people. `people` counts those with mated scores.
     Below the measured rates, the curve goes on as a normal distribution's: straight, on a probit scale.
     """
-    least = min(max(_LEAST_PAIRS / pairs, _LEAST_CLEAN_RATE), 0.05)
+    least = _least_measured(pairs, _LEAST_CLEAN_RATE)
     edge = -ndtri(least)
     measured = np.linspace(_DEVIATES[0], edge, 64)
     quantiles = np.quantile(non_mated, np.exp(log_ndtr(measured)))
@@ -48,7 +48,7 @@ def fit_tail(
     scores += 1e-6 * _DEVIATES
     allowed = -ndtri(_LEEWAY * _DEFAULT_RATE)
     lines = (
-        _line(within, min(max(3e-3, _LEAST_PAIRS / shares.sum()), 0.05), shares)
+        _line(within, _least_measured(shares.sum(), 3e-3), shares)
         for within, shares in populations
         if len(within) >= 3000
     )
@@ -63,8 +63,13 @@ def fit_tail(
 
 def beyond_impostors(non_mated: Floats) -> float:
     """Return the score that the bulk of these scores says none of them should reach."""
-    centre, slope = _line(non_mated, min(max(1e-3, _LEAST_PAIRS / len(non_mated)), 0.05))
+    centre, slope = _line(non_mated, _least_measured(len(non_mated), 1e-3))
     return float(centre - slope * ndtri(0.01 / len(non_mated)))
+
+
+def _least_measured(pairs: float, floor: float) -> float:
+    """Return the lowest rate, not under `floor`, that so many pairs can show."""
+    return min(max(_LEAST_PAIRS / pairs, floor), 0.05)
 
 
 def _line(non_mated: Floats, least: float, weights: Floats | None = None) -> tuple[float, float]:
