@@ -128,14 +128,18 @@ def test_a_probe_is_kept_nowhere(site, stranger, tmp_path, monkeypatch):
     assert not any(b"telltale" in file.read_bytes() for file in tmp_path.glob("*-wal"))
 
 
-def begun(site, length, name="eve", path="/api/search"):
-    """Send a request's headers and none of its body."""
+def begun(site, length, name="eve", path="/api/search", *, admitted=False):
+    """Send a request's headers and none of its body; with `admitted`, wait until the server asks for the body."""
     connection = http.client.HTTPConnection(site.url.removeprefix("http://"), timeout=30)
     connection.putrequest("POST", path)
     connection.putheader("Authorization", f"Bearer {site.secrets.get(name)}")
     connection.putheader("Content-Type", "multipart/form-data; boundary=x")
     connection.putheader("Content-Length", str(length))
+    if admitted:
+        connection.putheader("Expect", "100-continue")
     connection.endheaders()
+    if admitted:
+        assert connection.sock.recv(100).startswith(b"HTTP/1.1 100")
     return closing(connection)
 
 
@@ -165,11 +169,10 @@ def until(client, code):
 
 def test_overload_is_refused_and_passes(start):
     site = start(limits=Limits(requests=2, requests_a_token=1))
-    with begun(site, 1000, "eve") as first:
-        time.sleep(0.5)
+    with begun(site, 1000, "eve", admitted=True) as first:
         assert until(site.client("eve"), 429).headers["retry-after"] == "1"
         until(site.client("gus"), 200)
-        with begun(site, 1000, "finn"):
+        with begun(site, 1000, "finn", admitted=True):
             assert until(site.client("gus"), 503).headers["retry-after"] == "1"
             assert site.client().get("/api/health").status_code == 200
         first.close()
